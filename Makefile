@@ -1,0 +1,18 @@
+export CGO_ENABLED := 0
+
+VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.1.0)
+COMMIT  ?= $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
+LDFLAGS := -s -w -X weir/agent.version=$(VERSION:v%=%) -X weir/agent.commit=$(COMMIT)
+
+.PHONY: build test lint
+
+build:
+	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/weir ./agent/cmd/weir
+
+# RACE=1 adds the race detector, which needs a C compiler.
+test:
+	$(if $(RACE),CGO_ENABLED=1 go test -race,go test) ./...
+
+lint:
+	go vet ./...
+	golangci-lint run ./...

@@ -1,0 +1,56 @@
+// Package expr is the library of operators and scalar functions. Each is a table entry that binds its
+// operands into a closure.
+package expr
+
+import (
+	"time"
+
+	"weir/engine/value"
+)
+
+// Eval computes an expression for the current row. A condition gives a bit or NULL. Text that it gives may
+// live in a buffer that the same Eval reuses on its next call.
+type Eval func() value.Value
+
+// Operand is a compiled argument.
+type Operand struct {
+	Eval Eval
+	// Cell, if not nil, holds what Eval would give: reading it saves the call.
+	Cell *value.Value
+	// Constant says that Cell never changes, so that work on it can be done once, in Bind.
+	Constant bool
+	// Integer says that the query's own text makes it a bigint.
+	Integer bool
+}
+
+// Env is what a closure needs beyond its operands.
+type Env struct {
+	// Zone is where timestamps that carry no zone were written. Nil is UTC.
+	Zone *time.Location
+	// Now points at the current row's time. It settles a local time that occurs twice.
+	Now *value.Time
+	// Fail counts a NULL that came from bad data, such as ("cannot convert to float", the value).
+	Fail func(cause string, sample value.Value)
+}
+
+// Func is an operator or a scalar function. It is pure, so a call on constants is computed once.
+type Func struct {
+	Name     string
+	Min, Max int // how many arguments it takes; a Max below zero is no limit
+	// Unit says that the first argument is a bare date part, which arrives as constant text.
+	Unit bool
+	// Extension says that Azure Stream Analytics lacks it.
+	Extension bool
+	// Integer, if not nil, reports whether the result is a bigint, given which arguments are.
+	Integer func(args []bool) bool
+	// Bind makes the closure. It refuses constant arguments that can never work, with a *BindError.
+	Bind func(env *Env, args []Operand) (Eval, error)
+}
+
+// BindError is a fault in one argument of a call.
+type BindError struct {
+	Arg           int
+	Cause, Remedy string
+}
+
+func (e *BindError) Error() string { return e.Cause }

@@ -1,0 +1,47 @@
+// Package payload turns what devices publish into events. A payload is decoded once for all the rules of
+// an input, and only the fields that some rule names are built.
+package payload
+
+import (
+	"time"
+
+	"weir/engine/value"
+)
+
+// Options say how an input's payloads are written.
+type Options struct {
+	// Format is json, cbor, text, csv, senml, sparkplug or influx. Empty is json.
+	Format string
+	// Gzip says that payloads are compressed.
+	Gzip bool
+	// Events is the dotted path of an array inside the payload, each element of which is an event.
+	Events string
+	// Header names the columns of csv payloads that have no header line.
+	Header []string
+	// Zone is where timestamps that carry no zone were written. Nil is UTC.
+	Zone *time.Location
+	// MaxBytes bounds a payload, after decompression too, and MaxDepth its nesting. Zero is the default.
+	MaxBytes, MaxDepth int
+}
+
+// Want is a field that some rule names. Names match in any letter case.
+type Want struct {
+	Name string
+	// Members are the only parts of the field that are read. With none, all of it is.
+	Members []*Want
+	// Optional says that the field is not missed if no message carries it.
+	Optional bool
+}
+
+// Event is one decoded event. It borrows from the payload and from its Decoder, until the next call.
+type Event struct {
+	// Slots has a value for each Want, in order. An absent field is NULL.
+	Slots []value.Value
+	// Record is the whole event, in the payload's order and spelling, if the Decoder was asked for it.
+	Record value.Value
+}
+
+// Missing is a wanted field, as a dotted path, that no event has carried, with the nearest name that one has.
+type Missing struct {
+	Path, Nearest string
+}

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"weir/engine/payload"
+	"weir/engine/sql"
+	"weir/engine/value"
+)
+
+// Spec is all that an Engine runs. Names match in any letter case.
+type Spec struct {
+	Rules  []Rule
+	Inputs []Input
+	Tables []*Table
+	Vars   map[string]value.Value
+	Limits Limits
+
+	// DataSet says that events have no arrival time, and come sorted through Stamp and PushStamped.
+	DataSet bool
+	// Open lets rules be checked alone: an unknown stream is an input, or a table if it is joined with no
+	// time bound, and an unknown variable is allowed.
+	Open bool
+}
+
+// Rule is one parsed job.
+type Rule struct {
+	Name   string
+	File   *sql.File
+	Script *sql.Script
+}
+
+// Input is a stream of messages.
+type Input struct {
+	Name string
+	// Topic says that rules write Name in quotes. Such a name matches exactly.
+	Topic bool
+	// Link names the connection that carries the input. Its timelines run on only while that is up.
+	Link string
+	// Columns name the values that come with each message. They win over payload fields.
+	Columns []string
+	Payload payload.Options
+	// Dedupe names the fields, as dotted paths, that tell a repeat of a recent event.
+	Dedupe []string
+	Policy Policy
+}
+
+// Policy says what becomes of events that are out of order, late or early.
+type Policy struct {
+	// Explicit says that the user set any of these, which gives even stateless SELECTs a timeline.
+	Explicit   bool
+	OutOfOrder value.Duration
+	// Late is how long before its arrival an event may be dated, if LimitLate is set.
+	Late      value.Duration
+	LimitLate bool
+	Early     value.Duration
+	Drop      bool
+}
+
+// DefaultEarly is the usual Policy.Early.
+const DefaultEarly = 5 * value.Minute
+
+// Table is reference data. Every row has a value for each column. The engine never changes it.
+type Table struct {
+	Name    string
+	Columns []string
+	Rows    [][]value.Value
+}
+
+// Limits bound the state of each rule. Zero is no limit.
+type Limits struct {
+	Keys  int
+	Bytes int
+}
