@@ -14,15 +14,24 @@ type Options struct {
 	Format string
 	// Gzip says that payloads are compressed.
 	Gzip bool
-	// Events is the dotted path of an array inside the payload, each element of which is an event.
+	// Events is a dotted path into json or cbor payloads. Each element of an array on it is an event, and so
+	// is each member of an object where it says *. Outer fields stay visible where an event lacks them.
 	Events string
 	// Header names the columns of csv payloads that have no header line.
 	Header []string
+	// Rebirth lets a sparkplug input ask a node to describe itself again when it sends an unknown alias.
+	Rebirth bool
 	// Zone is where timestamps that carry no zone were written. Nil is UTC.
 	Zone *time.Location
 	// MaxBytes bounds a payload, after decompression too, and MaxDepth its nesting. Zero is the default.
 	MaxBytes, MaxDepth int
 }
+
+// The limits that hold unless Options set others.
+const (
+	DefaultMaxBytes = 1 << 20
+	DefaultMaxDepth = 64
+)
 
 // Want is a field that some rule names. Names match in any letter case.
 type Want struct {
@@ -44,4 +53,10 @@ type Event struct {
 // Missing is a wanted field, as a dotted path, that no event has carried, with the nearest name that one has.
 type Missing struct {
 	Path, Nearest string
+}
+
+// Request is a message that a Decoder wants published to the broker that its input comes from.
+type Request struct {
+	Topic   string
+	Payload []byte
 }

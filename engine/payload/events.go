@@ -1,0 +1,82 @@
+package payload
+
+import (
+	"slices"
+	"strings"
+
+	"weir/engine/value"
+)
+
+// scope is an object on the way to an event, whose fields show where the event has none of the same name.
+type scope struct {
+	fields []value.Field
+	step   int // the field that the path goes through, which is not shown; or -1
+	outer  *scope
+}
+
+// expand emits the events that lie along path in v. An array gives its elements, wherever it is met. Where
+// the path leads nowhere, the object that was reached is the event, so that a device's other messages,
+// such as heartbeats, still count.
+func (d *Decoder) expand(v value.Value, path []string, outer *scope) {
+	if v.Kind() != value.KindArray {
+		d.descend(v, path, outer)
+	}
+	for _, item := range v.Items() {
+		d.descend(item, path, outer)
+	}
+}
+
+func (d *Decoder) descend(v value.Value, path []string, outer *scope) {
+	fields := v.Fields()
+	switch {
+	case d.exhausted():
+	case len(path) == 0 || len(fields) == 0:
+		d.emitWithin(v, outer)
+	case path[0] == "*":
+		for _, f := range fields {
+			name := [1]value.Field{{Name: "name", Value: value.Text(f.Name)}}
+			d.expand(f.Value, path[1:], &scope{name[:], -1, outer})
+		}
+	default:
+		step := slices.IndexFunc(fields, func(f value.Field) bool { return f.Name == path[0] })
+		if step < 0 {
+			step = indexFold(fields, path[0])
+		}
+		if step < 0 || fields[step].Value.IsNull() {
+			d.emitWithin(v, outer)
+			return
+		}
+		d.expand(fields[step].Value, path[1:], &scope{fields, step, outer})
+	}
+}
+
+func (d *Decoder) emitWithin(v value.Value, outer *scope) {
+	if outer == nil {
+		d.emitValue(v)
+		return
+	}
+	mark := len(d.pending)
+	if v.Kind() != value.KindRecord {
+		d.push("value", v)
+	}
+	for _, f := range v.Fields() {
+		d.push(f.Name, f.Value)
+	}
+	for s := outer; s != nil; s = s.outer {
+		nearer := d.pending[mark:]
+		// The search is paid for like memory, so that no payload makes it quadratic.
+		if d.spent += min(len(nearer)+1, d.budget/len(s.fields)+1) * len(s.fields); d.exhausted() {
+			break
+		}
+		for i, f := range s.fields {
+			if i != s.step && indexFold(nearer, f.Name) < 0 {
+				d.push(f.Name, f.Value)
+			}
+		}
+	}
+	d.emit(mark)
+}
+
+func indexFold(fields []value.Field, name string) int {
+	return slices.IndexFunc(fields, func(f value.Field) bool { return strings.EqualFold(f.Name, name) })
+}

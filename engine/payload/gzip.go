@@ -1,0 +1,37 @@
+package payload
+
+import (
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+)
+
+// gunzip expands payloads into a buffer that the next one reuses.
+type gunzip struct {
+	source  bytes.Reader
+	reader  gzip.Reader
+	limited io.LimitedReader
+	plain   bytes.Buffer
+}
+
+// expand stops as soon as there are more than limit bytes.
+func (g *gunzip) expand(data []byte, limit int) ([]byte, error) {
+	if g.plain.Cap() > keepBytes {
+		g.plain = bytes.Buffer{}
+	}
+	g.plain.Reset()
+	g.source.Reset(data)
+	err := g.reader.Reset(&g.source)
+	if err == nil {
+		g.limited = io.LimitedReader{R: &g.reader, N: int64(limit) + 1}
+		_, err = g.plain.ReadFrom(&g.limited)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("not gzip: %w", err)
+	}
+	if g.plain.Len() > limit {
+		return nil, limitError(fmt.Sprintf("expands to more than the limit of %d bytes: %s", limit, raiseSize))
+	}
+	return g.plain.Bytes(), nil
+}

@@ -1,0 +1,77 @@
+package payload
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"weir/engine/value"
+)
+
+var errNotText = errors.New("not UTF-8 text")
+
+// textFormat reads a bare number or word as the column value.
+type textFormat struct{}
+
+func (textFormat) read(d *Decoder, data []byte) error {
+	data = bytes.TrimSpace(trim(data))
+	if !utf8.Valid(data) {
+		return errNotText
+	}
+	text := value.Borrow(data)
+	v, ok := value.ParseNumber(text)
+	if !ok && !failedRead(text) {
+		v = value.Text(text)
+	}
+	d.emitValue(v)
+	return nil
+}
+
+// trim drops a byte order mark, and from the end white space and the NUL that C firmware sends with a string.
+func trim(data []byte) []byte {
+	for n := len(data); n > 0 && data[n-1] <= ' '; n-- {
+		if c := data[n-1]; c != 0 && c != ' ' && c != '\t' && c != '\r' && c != '\n' {
+			break
+		}
+		data = data[:n-1]
+	}
+	return data[len(data)-len(strings.TrimPrefix(value.Borrow(data), "\uFEFF")):]
+}
+
+const longestFailedRead = len("unavailable")
+
+// failedRead reports whether text is what a device sends in place of a reading.
+func failedRead(text string) bool {
+	return notFinite(text) || oneOf(text, "", "null", "none", "unknown", "unavailable")
+}
+
+func notFinite(text string) bool {
+	if text != "" && (text[0] == '-' || text[0] == '+') {
+		text = text[1:]
+	}
+	return oneOf(text, "nan", "inf", "infinity")
+}
+
+func oneOf(text string, words ...string) bool {
+	for _, word := range words {
+		if len(word) == len(text) && strings.EqualFold(word, text) {
+			return true
+		}
+	}
+	return false
+}
+
+// Cell gives the value of a CSV cell: a number if it spells one, NULL if it is empty or spells NaN or an
+// infinity, and else its trimmed text, whose memory it shares. A code such as 007 stays text.
+func Cell(text string) value.Value {
+	text = strings.TrimSpace(text)
+	padded := len(text) > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9' && !strings.Contains(text, ".")
+	if number, ok := value.ParseNumber(text); ok && !padded {
+		return number
+	}
+	if text == "" || notFinite(text) {
+		return value.Value{}
+	}
+	return value.Text(text)
+}
