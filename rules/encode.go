@@ -1,0 +1,113 @@
+package rules
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"strconv"
+
+	"weir/engine"
+	"weir/engine/value"
+)
+
+const metaColumn = "_meta"
+
+// route is how one SELECT's results are published.
+type route struct {
+	output
+	rule, gateway string
+	// columns fill the topic's template.
+	columns []string
+	// afterID and afterTime are the parts of _meta, in JSON, that are the same for every result.
+	afterID, afterTime string
+}
+
+func newRoute(out output, rule, gateway string) route {
+	quote := func(text string) string { return string(value.AppendJSON(nil, value.Text(text))) }
+	return route{
+		output: out, rule: rule, gateway: gateway, columns: out.template.Names(),
+		afterID:   `","rule":` + quote(rule) + `,"output":` + quote(out.name) + `,"time":`,
+		afterTime: `,"gateway":` + quote(gateway),
+	}
+}
+
+// encoder holds the buffers that make a result cost no allocation.
+type encoder struct {
+	origin       *Origin
+	publication  Publication
+	text         []byte
+	levels       []string
+	fields, meta []value.Field
+}
+
+func (e *encoder) encode(r *route, result *engine.Result) *Publication {
+	p := &e.publication
+	*p = Publication{
+		Broker: r.Broker, Topic: p.Topic[:0], Payload: p.Payload[:0], QoS: r.QoS, Retain: r.Retain,
+		Alarm: result.Alarm == "raised" || result.Alarm == "cleared", Output: r.name, Result: result,
+	}
+	if r.hasTopic {
+		p.Topic = e.appendTopic(p.Topic, r, value.Record(result.Fields))
+	}
+	e.origin.Count++
+	if r.Format == "cbor" {
+		p.Payload = e.appendCBOR(p.Payload, r, result)
+	} else {
+		p.Payload = e.appendJSON(p.Payload, r, result)
+	}
+	return p
+}
+
+func (e *encoder) appendTopic(b []byte, r *route, row value.Value) []byte {
+	e.text, e.levels = e.text[:0], e.levels[:0]
+	for _, name := range r.columns {
+		start := len(e.text)
+		e.text = value.AppendString(e.text, row.Field(name))
+		e.levels = append(e.levels, value.Borrow(e.text[start:]))
+	}
+	return r.template.Append(b, e.levels...)
+}
+
+func (e *encoder) appendID(b []byte) []byte {
+	var epoch [8]byte
+	binary.BigEndian.PutUint64(epoch[:], e.origin.Epoch)
+	return strconv.AppendUint(append(hex.AppendEncode(b, epoch[:]), '-'), e.origin.Count, 10)
+}
+
+func (e *encoder) appendJSON(b []byte, r *route, result *engine.Result) []byte {
+	if b = value.AppendJSON(b, value.Record(result.Fields)); !r.Meta {
+		return b
+	}
+	if b = b[:len(b)-1]; len(result.Fields) > 0 {
+		b = append(b, ',')
+	}
+	b = append(e.appendID(append(b, `"`+metaColumn+`":{"id":"`...)), r.afterID...)
+	b = append(value.AppendJSON(b, value.Datetime(result.Time)), r.afterTime...)
+	if result.Late {
+		b = append(b, `,"late":true`...)
+	}
+	if e.origin.ClockUntrusted {
+		b = append(b, `,"clock":"untrusted"`...)
+	}
+	return append(b, "}}"...)
+}
+
+func (e *encoder) appendCBOR(b []byte, r *route, result *engine.Result) []byte {
+	if !r.Meta {
+		return value.AppendJSON( /*CBOR*/ b, value.Record(result.Fields))
+	}
+	e.text = e.appendID(e.text[:0])
+	e.meta = append(e.meta[:0],
+		value.Field{Name: "id", Value: value.Text(value.Borrow(e.text))},
+		value.Field{Name: "rule", Value: value.Text(r.rule)},
+		value.Field{Name: "output", Value: value.Text(r.name)},
+		value.Field{Name: "time", Value: value.Datetime(result.Time)},
+		value.Field{Name: "gateway", Value: value.Text(r.gateway)})
+	if result.Late {
+		e.meta = append(e.meta, value.Field{Name: "late", Value: value.Bit(true)})
+	}
+	if e.origin.ClockUntrusted {
+		e.meta = append(e.meta, value.Field{Name: "clock", Value: value.Text("untrusted")})
+	}
+	e.fields = append(append(e.fields[:0], result.Fields...), value.Field{Name: metaColumn, Value: value.Record(e.meta)})
+	return value.AppendJSON( /*CBOR*/ b, value.Record(e.fields))
+}

@@ -1,0 +1,176 @@
+// Package rules turns a rules folder into something that runs. Read gives a folder's Files, Load checks them and
+// gives a Set, and a Set makes Runners, which take messages and give publications. The agent, its crash recovery,
+// replay and rule tests all drive the same Runner.
+package rules
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// StreamsFile names the file that describes a folder's inputs, outputs, tables and variables.
+const StreamsFile = "streams.yaml"
+
+// Limits on what is read into memory.
+const (
+	MaxFileBytes   = 32 << 20
+	MaxFolderBytes = 64 << 20
+)
+
+// Files are the bytes of a rules folder, by names relative to it with forward slashes: its rules, its
+// streams.yaml and the tables that it names.
+type Files map[string][]byte
+
+// Read reads a rules folder, or one rule of any name with the streams.yaml beside it. Faults in the files,
+// and tables that are missing, are left for Load to report.
+func Read(location string) (Files, error) {
+	info, err := os.Stat(location)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the rules: %w", err)
+	}
+	dir, names := filepath.Dir(location), []string{filepath.Base(location)}
+	if info.IsDir() {
+		dir = location
+		if names, err = ruleNames(dir); err != nil {
+			return nil, err
+		}
+	}
+	files := Files{}
+	for _, name := range names {
+		if err := files.read(dir, name); err != nil {
+			return nil, err
+		}
+	}
+	if err := files.read(dir, StreamsFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, name := range files.tableNames() {
+		if err := files.read(dir, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
+// Dir gives the folder that the names in Read(location) are relative to, for Options.Dir.
+func Dir(location string) string {
+	if info, err := os.Stat(location); err == nil && info.IsDir() {
+		return location
+	}
+	return filepath.Dir(location)
+}
+
+func ruleNames(dir string) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the rules: %w", err)
+	}
+	var names []string
+	for _, entry := range entries {
+		name := entry.Name()
+		switch lower := strings.ToLower(name); {
+		case entry.IsDir():
+		case IsRule(name):
+			names = append(names, name)
+		case IsRule(strings.TrimSuffix(lower, ".txt")):
+			return nil, fmt.Errorf("%s would not run, since its name ends in .txt\nremove that ending, or move the file away", filepath.Join(dir, name))
+		case name != StreamsFile && (lower == "streams.yml" || strings.TrimSuffix(lower, ".txt") == StreamsFile):
+			if _, err := os.Stat(filepath.Join(dir, StreamsFile)); err != nil {
+				return nil, fmt.Errorf("%s would be ignored\nname it %s", filepath.Join(dir, name), StreamsFile)
+			}
+		}
+	}
+	return names, nil
+}
+
+// IsRule reports whether a file of this name in a rules folder is a rule. Editors' temporary files are not.
+func IsRule(name string) bool {
+	extension := strings.ToLower(path.Ext(name))
+	return (extension == ".sql" || extension == ".asaql") && !strings.ContainsAny(name[:1], ".#~") && !strings.Contains(name, "/")
+}
+
+func (f Files) read(dir, name string) error {
+	location := locate(dir, name)
+	file, err := os.Open(location)
+	if err != nil {
+		return fmt.Errorf("cannot read the rules: %w", err)
+	}
+	defer file.Close()
+	if f[name], err = io.ReadAll(io.LimitReader(file, MaxFileBytes+1)); err != nil {
+		return fmt.Errorf("cannot read the rules: %w", err)
+	}
+	if len(f[name]) > MaxFileBytes {
+		return fmt.Errorf("%s is larger than %d MB, the limit for a rule or a table", location, MaxFileBytes>>20)
+	}
+	total := 0
+	for _, data := range f {
+		total += len(data)
+	}
+	if total > MaxFolderBytes {
+		return fmt.Errorf("the rules and tables in %s are larger than %d MB together", dir, MaxFolderBytes>>20)
+	}
+	return nil
+}
+
+func locate(dir, name string) string {
+	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(dir, name)
+}
+
+// tableName gives the name in Files of what streams.yaml calls file, which may have been typed on Windows.
+func tableName(file string) string { return path.Clean(strings.ReplaceAll(file, `\`, "/")) }
+
+func (f Files) tableNames() []string {
+	var names []string
+	described, _ := f.streams("")
+	for _, table := range described.Tables {
+		if table.File != "" {
+			names = append(names, tableName(table.File))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// rules lists the rules in order. With no name that says so, the rule is the lone file that nothing else explains.
+func (f Files) rules() []string {
+	names := slices.Sorted(maps.Keys(f))
+	if slices.ContainsFunc(names, IsRule) {
+		return slices.DeleteFunc(names, func(name string) bool { return !IsRule(name) })
+	}
+	tables := f.tableNames()
+	return slices.DeleteFunc(names, func(name string) bool { return name == StreamsFile || slices.Contains(tables, name) })
+}
+
+// Contained gives an error if a file, or a table that streams.yaml names, lies outside the folder. Files that
+// come from or go to another machine must pass it. Load itself never touches the disk.
+func (f Files) Contained() error {
+	for _, name := range append(slices.Sorted(maps.Keys(f)), f.tableNames()...) {
+		if !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, `\:`) || !filepath.IsLocal(name) {
+			return fmt.Errorf("%q lies outside the rules folder\nmove it into the folder, and name it by a relative path", name)
+		}
+	}
+	return nil
+}
+
+// Hash identifies the names and the contents of the files, in 16 hexadecimal digits.
+func (f Files) Hash() string {
+	hash := sha256.New()
+	for _, name := range slices.Sorted(maps.Keys(f)) {
+		fmt.Fprintf(hash, "%q %d\n", name, len(f[name]))
+		hash.Write(f[name])
+	}
+	return hex.EncodeToString(hash.Sum(nil)[:8])
+}

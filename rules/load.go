@@ -1,0 +1,310 @@
+package rules
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"weir/engine"
+	"weir/engine/payload"
+	"weir/engine/sql"
+	"weir/engine/value"
+	"weir/mqtt/topic"
+	"weir/rules/saved"
+	"weir/rules/settings"
+)
+
+// Options are what one gateway adds to a folder that many share.
+type Options struct {
+	// Dir is shown before the names of files in errors.
+	Dir     string
+	Gateway string
+	// Vars override the folder's variables.
+	Vars map[string]value.Value
+	// Brokers are the names that inputs and outputs may use. Nil allows any.
+	Brokers []string
+	Limits  Limits
+	// Offline, if set, loads the rules for a check, a replay or a test, where outputs need no topic.
+	Offline *Offline
+}
+
+// Limits bound what rules may cost. Zero is the default, which for State is no limit.
+type Limits struct {
+	Rule                       sql.Limits
+	State                      engine.Limits
+	PayloadBytes, PayloadDepth int
+}
+
+// Offline stands in for parts of streams.yaml. Every stream that the rules read is an input, described or not.
+type Offline struct {
+	// Open checks queries alone, as engine.Spec.Open does.
+	Open bool
+	// DataSet makes every input take rows that have no topic and no arrival time, as engine.Spec.DataSet does.
+	DataSet bool
+	// Inputs are names that are inputs for certain, however the rules join them.
+	Inputs []string
+	// Tables add to the folder's, and replace those of the same name.
+	Tables []*engine.Table
+	// Zone, if set, replaces the time zone of every input.
+	Zone *time.Location
+}
+
+// Set is a folder that has been checked and compiled. It never changes.
+type Set struct {
+	// Hash is that of the Files.
+	Hash string
+	// Rules are in order of name.
+	Rules []*engine.Summary
+	// Inputs are those that some rule reads.
+	Inputs []*Input
+	// Subscriptions are by broker, and no two of one broker overlap.
+	Subscriptions map[string][]topic.Subscription
+	KeepAlives    []KeepAlive
+	// Brokers are those that rules read from or publish to, in order of name.
+	Brokers  []string
+	Warnings sql.Errors
+	// UnusedVars are the names in Options.Vars that neither streams.yaml nor a rule has: misspelt, or left over.
+	UnusedVars []string
+
+	spec    engine.Spec
+	routes  []route // by engine.Select.Index
+	matches topic.Trie[match]
+}
+
+// Input is a stream that rules can read.
+type Input struct {
+	// Index is the engine's number for it.
+	Index  int
+	Name   string
+	Broker string
+	// Filters are its topics. An input that only Offline allows has none.
+	Filters []topic.Filter
+	// Columns are the topic levels that it names.
+	Columns []string
+
+	quoted    bool
+	qos       byte
+	rebirth   bool
+	keepAlive *KeepAlive
+}
+
+// KeepAlive is a message that devices need at intervals in order to go on publishing.
+type KeepAlive struct {
+	Broker, Topic string
+	Payload       []byte
+	Every         time.Duration
+}
+
+// loader is the work of one Load.
+type loader struct {
+	Options
+	set     *Set
+	doc     *settings.Document
+	inputs  []*Input // as in set.spec.Inputs
+	outputs []output
+	faults  sql.Errors
+	// unsound says that a table or a variable could not be read, so that faults in the rules that use it would mislead.
+	unsound bool
+}
+
+// Load checks and compiles files. The error is a sql.Errors with every fault of every file. A folder with no rules
+// is no fault.
+func Load(files Files, options Options) (*Set, error) {
+	described, doc := files.streams(options.Dir)
+	l := &loader{Options: options, doc: doc, set: &Set{Hash: files.Hash()}}
+	l.unsound = len(doc.Faults) > 0
+	l.set.spec.Limits = l.Limits.State
+	for _, name := range names(doc, "inputs", described.Inputs) {
+		l.describeInput(name, described.Inputs[name])
+	}
+	for _, name := range names(doc, "outputs", described.Outputs) {
+		l.describeOutput(name, described.Outputs[name])
+	}
+	l.loadTables(files, described.Tables)
+	l.parseRules(files)
+	l.bindVars(described.Vars)
+	l.compile()
+	if faults := append(doc.Faults, l.faults...); len(faults) > 0 {
+		slices.SortStableFunc(faults, func(a, b *sql.Error) int {
+			return cmp.Or(cmp.Compare(a.File.Path, b.File.Path), a.Start-b.Start)
+		})
+		return nil, slices.CompactFunc(faults, func(a, b *sql.Error) bool { return *a == *b })
+	}
+	return l.set, nil
+}
+
+func (l *loader) fault(file *sql.File, at sql.Span, cause, remedy string) {
+	l.faults = append(l.faults, &sql.Error{File: file, Span: at, Cause: cause, Remedy: remedy})
+}
+
+// collect adds the faults of the parser or the engine, which are always sql.Errors.
+func (l *loader) collect(err error) {
+	var faults sql.Errors
+	if !errors.As(err, &faults) {
+		faults = sql.Errors{l.doc.At(err.Error(), "")}
+	}
+	l.faults = append(l.faults, faults...)
+}
+
+func (l *loader) parseRules(files Files) {
+	taken := map[string]string{}
+	for _, name := range files.rules() {
+		file, rule := saved.Text(locate(l.Dir, name), files[name]), strings.TrimSuffix(name, path.Ext(name))
+		if other, clash := taken[strings.ToLower(rule)]; clash {
+			l.fault(file, sql.Span{}, fmt.Sprintf("%s is also the rule %s", other, rule), "rename one of the two files")
+			continue
+		}
+		taken[strings.ToLower(rule)] = name
+		script, err := sql.Parse(file, l.Limits.Rule)
+		if err != nil {
+			l.collect(err)
+			continue
+		}
+		l.set.spec.Rules = append(l.set.spec.Rules, engine.Rule{Name: rule, File: file, Script: script})
+		for _, quoted := range script.Topics {
+			l.quoteInput(file, quoted)
+		}
+	}
+}
+
+func (l *loader) quoteInput(file *sql.File, quoted sql.Name) {
+	filter, err := topic.ParseFilter(quoted.Text)
+	filters := []topic.Filter{filter}
+	if err != nil {
+		cause, remedy := explain(err)
+		l.fault(file, quoted.Span, cause, remedy)
+		filters = nil
+	}
+	if !l.knowsBroker(DefaultBroker) {
+		l.fault(file, quoted.Span, noDefaultBroker, "add it to weir.yaml, or describe this input in "+StreamsFile)
+	}
+	if !slices.ContainsFunc(l.inputs, func(in *Input) bool { return in.quoted && in.Name == quoted.Text }) {
+		l.addInput(quoted.Text, true, defaultInput(), filters)
+	}
+}
+
+func defaultInput() (s inputSettings) {
+	s.SetDefaults()
+	return s
+}
+
+func (l *loader) payloadOptions(s inputSettings) payload.Options {
+	options := payload.Options{Zone: s.Timezone.Location, MaxBytes: l.Limits.PayloadBytes, MaxDepth: l.Limits.PayloadDepth}
+	if l.Offline != nil {
+		options.Zone = cmp.Or(l.Offline.Zone, options.Zone)
+	}
+	if l.Offline == nil || !l.Offline.DataSet {
+		options.Format, options.Gzip, options.Events, options.Header, options.Rebirth = s.Format, s.Gzip, s.Events, s.Header, s.Rebirth
+	}
+	return options
+}
+
+func (l *loader) addInput(name string, quoted bool, s inputSettings, filters []topic.Filter) *Input {
+	in := &Input{Index: len(l.inputs), Name: name, Broker: s.Broker, Filters: filters, quoted: quoted, qos: s.QoS, rebirth: s.Rebirth}
+	if len(filters) > 0 && (l.Offline == nil || !l.Offline.DataSet) {
+		for _, column := range filters[0].Columns() {
+			in.Columns = append(in.Columns, column.Name)
+		}
+	}
+	l.inputs = append(l.inputs, in)
+	l.set.spec.Inputs = append(l.set.spec.Inputs, engine.Input{
+		Name: name, Topic: quoted, Link: s.Broker, Columns: in.Columns, Payload: l.payloadOptions(s), Dedupe: s.Dedupe, Policy: s.policy(),
+	})
+	return in
+}
+
+// findInput gives the input that a rule means by name, or nil.
+func findInput(inputs []*Input, name string) *Input {
+	var found *Input
+	for _, in := range inputs {
+		if in.Name == name {
+			return in
+		}
+		if !in.quoted && strings.EqualFold(in.Name, name) {
+			found = in
+		}
+	}
+	return found
+}
+
+// Input gives the input of this name if some rule reads it, and else nil.
+func (s *Set) Input(name string) *Input { return findInput(s.Inputs, name) }
+
+func (l *loader) bindVars(defaults map[string]value.Value) {
+	vars, declared := map[string]value.Value{}, map[string]string{}
+	for _, name := range names(l.doc, "vars", defaults) {
+		vars[name], declared[strings.ToLower(name)] = defaults[name], name
+	}
+	for _, override := range slices.Sorted(maps.Keys(l.Vars)) {
+		name, isDeclared := declared[strings.ToLower(override)]
+		if !isDeclared {
+			name = override
+			if !slices.ContainsFunc(l.set.spec.Rules, func(rule engine.Rule) bool { return mentions(rule.File.Text, name) }) {
+				l.set.UnusedVars = append(l.set.UnusedVars, name)
+			}
+		}
+		if kind := vars[name].Kind(); kind == value.KindInt || kind == value.KindFloat {
+			if _, isNumber := l.Vars[override].Number(); !isNumber {
+				l.doc.Fault(fmt.Sprintf("@%s is a number here, but is overridden with %s", name, value.AppendJSON(nil, l.Vars[override])),
+					"override it with a number, such as 90.5", "vars", name)
+			}
+		}
+		vars[name] = l.Vars[override]
+	}
+	l.set.spec.Vars = vars
+}
+
+// mentions reports whether a rule's text has @name as a whole word.
+func mentions(text, name string) bool {
+	for _, after := range strings.Split(text, "@")[1:] {
+		if end := strings.IndexFunc(after+" ", func(r rune) bool {
+			return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+		}); strings.EqualFold(after[:end], name) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *loader) compile() {
+	spec := &l.set.spec
+	spec.Open = l.unsound
+	if l.Offline != nil {
+		spec.Open, spec.DataSet = spec.Open || l.Offline.Open, l.Offline.DataSet
+		l.assumeInputs(l.Offline.Inputs)
+		open := *spec
+		open.Open = true
+		compiled, err := engine.New(open, silent())
+		if err != nil {
+			l.collect(err)
+			return
+		}
+		for _, rule := range compiled.Summaries() {
+			l.assumeInputs(rule.Inputs)
+		}
+	}
+	compiled, err := engine.New(*spec, silent())
+	if err != nil {
+		l.collect(err)
+		l.checkOutputNames()
+		return
+	}
+	l.set.Rules = compiled.Summaries()
+	l.connect()
+}
+
+func silent() engine.Hooks { return engine.Hooks{Result: func(*engine.Result) {}} }
+
+func (l *loader) assumeInputs(names []string) {
+	for _, name := range names {
+		if findInput(l.inputs, name) == nil {
+			l.addInput(name, false, defaultInput(), nil)
+		}
+	}
+}

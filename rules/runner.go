@@ -1,0 +1,113 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"weir/engine"
+	"weir/mqtt/topic"
+)
+
+// AnyBroker makes Deliver match the inputs of every broker, for traffic whose broker is not known.
+const AnyBroker = ""
+
+// Publication is a message for a broker. It is borrowed during the hook that gets it.
+type Publication struct {
+	Broker string
+	// Topic is empty for an output that only Offline allows.
+	Topic   []byte
+	Payload []byte
+	QoS     byte
+	Retain  bool
+	// Alarm says that it raises or clears an alarm.
+	Alarm bool
+	// Output is the name in _meta, and Result is the row that Payload encodes. A request has neither.
+	Output string
+	Result *engine.Result
+}
+
+// Origin is what results say about the process that made them. Runners that follow one another share one.
+type Origin struct {
+	// Epoch is random for each start of the agent. With Count, it makes each result's id.
+	Epoch uint64
+	Count uint64
+	// ClockUntrusted marks results with "clock": "untrusted".
+	ClockUntrusted bool
+}
+
+// Hooks receive what a Runner gives out, during the call that causes it.
+type Hooks struct {
+	Publish func(*Publication)
+	// Request, if set, gets what inputs ask of their devices: a Sparkplug rebirth, where that is switched on.
+	Request func(*Publication)
+	// Notice and Reading are as in engine.Hooks.
+	Notice  func(engine.Notice)
+	Reading func(*engine.Reading)
+}
+
+// Runner drives one engine with messages, and encodes its results. It is for one goroutine. For a reload, make a
+// new one and call its Engine.TakeOver with the old one's Engine: alarms that end are cleared through the old Hooks.
+type Runner struct {
+	Engine *engine.Engine
+	// Muted drops results and requests unencoded, as crash recovery needs.
+	Muted bool
+
+	set     *Set
+	hooks   Hooks
+	encoder encoder
+	matched []match
+	message engine.Message
+}
+
+// NewRunner starts the rules with no state and with all links down. A link is named for its broker.
+func (s *Set) NewRunner(origin *Origin, hooks Hooks) (*Runner, error) {
+	r := &Runner{set: s, hooks: hooks, encoder: encoder{origin: origin}}
+	var err error
+	r.Engine, err = engine.New(s.spec, engine.Hooks{Result: r.publish, Notice: hooks.Notice, Reading: hooks.Reading})
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Runner) publish(result *engine.Result) {
+	if !r.Muted {
+		r.hooks.Publish(r.encoder.encode(&r.set.routes[result.Select.Index], result))
+	}
+}
+
+// Deliver gives a message, at the engine's present time, once to each input that matches it, and reports whether
+// any did. The error names each input that could not read it; the others are not affected. Nothing is kept of
+// name or payload.
+func (r *Runner) Deliver(broker, name string, payload []byte, retained bool) (matched bool, err error) {
+	r.matched = r.set.matches.Match(r.matched[:0], name)
+	for i, m := range r.matched {
+		if broker != AnyBroker && m.input.Broker != broker ||
+			slices.ContainsFunc(r.matched[:i], func(earlier match) bool { return earlier.input == m.input }) {
+			continue
+		}
+		matched = true
+		columns := r.message.Columns[:0]
+		for _, level := range m.levels {
+			columns = append(columns, topic.Level(name, level))
+		}
+		r.message = engine.Message{Input: m.input.Index, Topic: name, Columns: columns, Payload: payload, Retained: retained}
+		if bad := r.Engine.Push(&r.message); bad != nil {
+			err = errors.Join(err, fmt.Errorf("input %s: %w", m.input.Name, bad))
+		}
+		if m.input.rebirth {
+			r.request()
+		}
+	}
+	return matched, err
+}
+
+func (r *Runner) request() {
+	for _, request := range r.Engine.Requests() {
+		i := slices.IndexFunc(r.set.Inputs, func(in *Input) bool { return in.Index == request.Input && in.rebirth })
+		if i >= 0 && !r.Muted && r.hooks.Request != nil {
+			r.hooks.Request(&Publication{Broker: r.set.Inputs[i].Broker, Topic: []byte(request.Topic), Payload: request.Payload})
+		}
+	}
+}

@@ -1,0 +1,200 @@
+package rules
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"weir/engine"
+	"weir/engine/payload"
+	"weir/engine/spell"
+	"weir/engine/value"
+	"weir/mqtt/topic"
+	"weir/rules/saved"
+	"weir/rules/settings"
+)
+
+// DefaultBroker carries every input and output that names no other.
+const DefaultBroker = "default"
+
+// streams is streams.yaml.
+type streams struct {
+	Inputs  map[string]inputSettings  `yaml:"inputs"`
+	Outputs map[string]outputSettings `yaml:"outputs"`
+	Tables  map[string]tableSettings  `yaml:"tables"`
+	Vars    map[string]value.Value    `yaml:"vars"`
+}
+
+type inputSettings struct {
+	Topic      []string           `yaml:"topic"`
+	Format     string             `yaml:"format"`
+	Broker     string             `yaml:"broker"`
+	QoS        byte               `yaml:"qos" oneof:"0 1"`
+	Timezone   Zone               `yaml:"timezone"`
+	OutOfOrder *time.Duration     `yaml:"out_of_order"`
+	Late       *time.Duration     `yaml:"late"`
+	Early      *time.Duration     `yaml:"early"`
+	Policy     string             `yaml:"policy" oneof:"adjust drop"`
+	Dedupe     []string           `yaml:"dedupe"`
+	Gzip       bool               `yaml:"gzip"`
+	Events     string             `yaml:"events"`
+	Header     []string           `yaml:"header"`
+	Rebirth    bool               `yaml:"rebirth"`
+	KeepAlive  *keepAliveSettings `yaml:"keepalive"`
+}
+
+func (s *inputSettings) SetDefaults() { s.Format, s.Broker, s.QoS = "json", DefaultBroker, 1 }
+
+type keepAliveSettings struct {
+	Topic   string        `yaml:"topic"`
+	Payload string        `yaml:"payload"`
+	Every   time.Duration `yaml:"every"`
+}
+
+func (s *keepAliveSettings) SetDefaults() { s.Every = 30 * time.Second }
+
+type outputSettings struct {
+	Topic  string `yaml:"topic"`
+	Broker string `yaml:"broker"`
+	QoS    byte   `yaml:"qos" oneof:"0 1"`
+	Retain bool   `yaml:"retain"`
+	Format string `yaml:"format" oneof:"json cbor"`
+	Meta   bool   `yaml:"meta"`
+}
+
+func (s *outputSettings) SetDefaults() { s.Broker, s.QoS, s.Meta = DefaultBroker, 1, true }
+
+type tableSettings struct {
+	File string `yaml:"file"`
+	saved.Style
+}
+
+// Zone is a time zone that is written by its name in the IANA database. The zero Zone is unset.
+type Zone struct{ Location *time.Location }
+
+// UnmarshalText refuses Local, which would make one folder mean different things on different gateways.
+func (z *Zone) UnmarshalText(name []byte) (err error) {
+	if z.Location, err = time.LoadLocation(string(name)); err != nil || z.Location == time.Local {
+		return errors.New("unknown time zone\nuse a name such as UTC, Europe/Berlin or America/Chicago")
+	}
+	return nil
+}
+
+func (f Files) streams(dir string) (streams, *settings.Document) {
+	var described streams
+	return described, settings.Decode(locate(dir, StreamsFile), f[StreamsFile], &described, nil)
+}
+
+func (s *inputSettings) policy() engine.Policy {
+	or := func(set *time.Duration, otherwise value.Duration) value.Duration {
+		if set == nil {
+			return otherwise
+		}
+		return value.DurationOf(*set)
+	}
+	return engine.Policy{
+		Explicit:   s.OutOfOrder != nil || s.Late != nil || s.Early != nil || s.Policy != "",
+		OutOfOrder: or(s.OutOfOrder, 0),
+		Late:       or(s.Late, 0),
+		LimitLate:  s.Late != nil,
+		Early:      or(s.Early, engine.DefaultEarly),
+		Drop:       s.Policy == "drop",
+	}
+}
+
+// names lists the keys of a section in order, and refuses two that rules could not tell apart.
+func names[T any](doc *settings.Document, section string, entries map[string]T) []string {
+	seen := map[string]string{}
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(entries)), func(name string) bool {
+		other, clash := seen[strings.ToLower(name)]
+		if clash {
+			doc.Fault(fmt.Sprintf("%s and %s differ only in letter case, which rules ignore", other, name), "rename one of them", section, name)
+		}
+		seen[strings.ToLower(name)] = name
+		return clash
+	})
+}
+
+// describeInput checks one input of streams.yaml, and adds it even if it is faulty, so that its rules are checked too.
+func (l *loader) describeInput(name string, s inputSettings) {
+	fault := func(cause, remedy string, keys ...string) {
+		l.doc.Fault(cause, remedy, append([]string{"inputs", name}, keys...)...)
+	}
+	if len(s.Topic) == 0 {
+		fault(fmt.Sprintf("input %s has no topic", name), "add one, for example: topic: sensors/{sensorId}")
+	}
+	var filters []topic.Filter
+	for i, text := range s.Topic {
+		filter, err := topic.ParseFilter(text)
+		switch {
+		case err != nil:
+			cause, remedy := explain(err)
+			fault(cause, remedy, "topic", strconv.Itoa(i))
+		case len(filters) > 0 && !slices.Equal(columnSet(filter), columnSet(filters[0])):
+			fault("the topics of one input must name the same columns", "give each the same {names}, or make two inputs", "topic", strconv.Itoa(i))
+		default:
+			filters = append(filters, filter)
+		}
+	}
+	if s.Format = strings.ToLower(s.Format); !slices.Contains(payload.Formats(), s.Format) {
+		fault("unknown format "+s.Format, choose(s.Format, "formats", payload.Formats()), "format")
+		s.Format = "json"
+	}
+	if _, err := payload.NewDecoder(l.payloadOptions(s), nil, true); err != nil {
+		fault(explain(err))
+		s.Format, s.Events, s.Header, s.Rebirth = "json", "", nil, false
+	}
+	in := l.addInput(name, false, s, filters)
+	if s.KeepAlive == nil {
+		return
+	}
+	template, err := topic.ParseTemplate(s.KeepAlive.Topic)
+	template = template.Bind("gateway", l.Gateway)
+	switch {
+	case err != nil:
+		cause, remedy := explain(err)
+		fault(cause, remedy, "keepalive", "topic")
+	case len(template.Names()) > 0:
+		fault("a keep-alive's topic can name only {gateway}", "write the topic out", "keepalive", "topic")
+	case s.KeepAlive.Every < time.Second:
+		fault("a keep-alive can be sent at most once a second", "use, for example: every: 30s", "keepalive", "every")
+	default:
+		in.keepAlive = &KeepAlive{Broker: s.Broker, Topic: string(template.Append(nil)), Payload: []byte(s.KeepAlive.Payload), Every: s.KeepAlive.Every}
+	}
+}
+
+func columnSet(filter topic.Filter) []string {
+	var set []string
+	for _, column := range filter.Columns() {
+		set = append(set, strings.ToLower(column.Name))
+	}
+	slices.Sort(set)
+	return set
+}
+
+func (l *loader) describeOutput(name string, s outputSettings) {
+	template, err := topic.ParseTemplate(s.Topic)
+	switch {
+	case s.Topic == "":
+		l.doc.Fault(fmt.Sprintf("output %s has no topic", name), "add one, for example: topic: alerts/{sensorId}", "outputs", name)
+	case err != nil:
+		cause, remedy := explain(err)
+		l.doc.Fault(cause, remedy, "outputs", name, "topic")
+	}
+	l.outputs = append(l.outputs, output{name: name, outputSettings: s, template: template, hasTopic: err == nil})
+}
+
+// explain splits an error into its cause and any remedy on the lines after it.
+func explain(err error) (cause, remedy string) {
+	cause, remedy, _ = strings.Cut(err.Error(), "\n")
+	return cause, remedy
+}
+
+// choose is the remedy for a name that is not among the known ones.
+func choose(name, kind string, known []string) string {
+	return spell.Remedy(name, known, fmt.Sprintf("the %s are %s", kind, strings.Join(known, ", ")))
+}

@@ -1,0 +1,145 @@
+package rules
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"weir/engine"
+	"weir/engine/payload"
+	"weir/engine/sql"
+	"weir/engine/value"
+	"weir/rules/saved"
+)
+
+// maxCells bounds a table's rows times its columns, which a JSON file with ever new names could make huge.
+const maxCells = 4 << 20
+
+func (l *loader) loadTables(files Files, described map[string]tableSettings) {
+	spec := &l.set.spec
+	if l.Offline != nil {
+		spec.Tables = slices.Clone(l.Offline.Tables)
+	}
+	for _, name := range names(l.doc, "tables", described) {
+		if slices.ContainsFunc(spec.Tables, func(t *engine.Table) bool { return strings.EqualFold(t.Name, name) }) {
+			continue
+		}
+		s := described[name]
+		location := locate(l.Dir, tableName(s.File))
+		data, found := files[tableName(s.File)]
+		switch {
+		case s.File == "":
+			l.doc.Fault(fmt.Sprintf("table %s has no file", name), fmt.Sprintf("add one, for example: file: %s.csv", name), "tables", name)
+		case findInput(l.inputs, name) != nil:
+			l.doc.Fault(name+" is both an input and a table", "rename one of them", "tables", name)
+		case !found:
+			l.doc.Fault("there is no file "+location, "a relative path starts at the folder of "+StreamsFile, "tables", name, "file")
+		default:
+			s.Setting = "set %s: %s on this table in " + StreamsFile
+			table, err := ReadTable(name, location, data, s.Style)
+			if err == nil {
+				spec.Tables = append(spec.Tables, table)
+				continue
+			}
+			l.collect(err)
+		}
+		l.unsound = true
+	}
+}
+
+// ReadTable reads reference data in CSV or JSON. One bad row refuses it all, since a limit that went missing would
+// be an alarm that never came. The error is a sql.Errors.
+func ReadTable(name, path string, data []byte, style saved.Style) (*engine.Table, error) {
+	const mostFaults = 10
+	decoder, err := payload.NewDecoder(payload.Options{}, nil, true)
+	if err != nil {
+		return nil, err
+	}
+	b := tableBuilder{Table: &engine.Table{Name: name}, index: map[string]int{}}
+	var faults []*saved.Fault
+	reader := saved.Reader{
+		Path: path, Data: io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), Style: style, AnyDates: true,
+		Header: func(columns []string) {
+			for _, column := range columns {
+				b.column(column)
+			}
+		},
+		Record: func(_ int, record value.Value) { b.add(record) },
+		JSON: func(_ int, text []byte) error {
+			events, err := decoder.Decode("", text, 0)
+			for _, event := range events {
+				b.add(event.Record)
+			}
+			return err
+		},
+		Bad: func(fault *saved.Fault) {
+			if len(faults) < mostFaults {
+				faults = append(faults, fault)
+			}
+		},
+	}
+	if err := reader.Read(); err != nil {
+		fault := &saved.Fault{Cause: err.Error()}
+		errors.As(err, &fault)
+		faults = append(faults, fault)
+	}
+	if b.full() {
+		faults = append(faults, &saved.Fault{Cause: fmt.Sprintf("the table has more than %d cells", maxCells), Remedy: "leave out the rows and columns that no rule needs"})
+	}
+	if len(faults) > 0 {
+		return nil, position(saved.Text(path, data), faults)
+	}
+	for i, row := range b.Rows {
+		b.Rows[i] = append(row, make([]value.Value, len(b.Columns)-len(row))...)
+	}
+	return b.Table, nil
+}
+
+func position(file *sql.File, faults []*saved.Fault) (errs sql.Errors) {
+	for _, fault := range faults {
+		offset := 0
+		for range fault.Line - 1 {
+			offset += strings.IndexByte(file.Text[offset:], '\n') + 1
+		}
+		errs = append(errs, &sql.Error{File: file, Span: sql.Span{Start: offset, End: offset}, Cause: fault.Cause, Remedy: fault.Remedy})
+	}
+	return errs
+}
+
+// tableBuilder gives a table every column that any of its rows has.
+type tableBuilder struct {
+	*engine.Table
+	index map[string]int // by name as spelled, and in lower case
+}
+
+func (b *tableBuilder) full() bool { return int64(len(b.Rows))*int64(len(b.Columns)) > maxCells }
+
+func (b *tableBuilder) column(name string) int {
+	i, known := b.index[name]
+	if !known {
+		name = strings.Clone(name)
+		if i, known = b.index[strings.ToLower(name)]; !known {
+			i, b.Columns = len(b.Columns), append(b.Columns, name)
+		}
+		b.index[name], b.index[strings.ToLower(name)] = i, i
+	}
+	return i
+}
+
+func (b *tableBuilder) add(record value.Value) {
+	if b.full() {
+		return
+	}
+	row := make([]value.Value, len(b.Columns))
+	for _, field := range record.Fields() {
+		i := b.column(field.Name)
+		if i == len(row) {
+			row = append(row, value.Value{})
+		}
+		row[i] = field.Value.Clone()
+	}
+	b.Rows = append(b.Rows, row)
+}
