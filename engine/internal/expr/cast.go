@@ -1,0 +1,29 @@
+package expr
+
+import "weir/engine/value"
+
+func castOperators() []Func {
+	var casts []Func
+	for to := value.KindBit; to <= value.KindArray; to++ {
+		casts = append(casts, cast("CAST", to, true), cast("TRY_CAST", to, false))
+	}
+	return casts
+}
+
+func cast(verb string, to value.Kind, counts bool) Func {
+	name := verb + " " + to.String()
+	if to == value.KindText {
+		return strict(name, func(c *call) value.Value { return c.args[0] }, textParam)
+	}
+	cause := "cannot convert to " + to.String()
+	return lazy(name, 1, 1, func(env *Env, args []Operand) Eval {
+		return func() value.Value {
+			v := args[0].get()
+			converted, ok := env.cast(&args[0], v, to)
+			if !ok && counts {
+				env.Fail(cause, v)
+			}
+			return converted
+		}
+	}).integerIf(func([]bool) bool { return to == value.KindInt })
+}

@@ -1,0 +1,109 @@
+package expr
+
+import (
+	"errors"
+	"regexp"
+	"regexp/syntax"
+	"strings"
+	"unicode/utf8"
+
+	"weir/engine/value"
+)
+
+// Matching costs at worst the text's length times the pattern's, so a pattern from the data is bounded.
+const (
+	maxPattern     = 1024
+	longPattern    = "the pattern is longer than 1024 bytes"
+	cachedPatterns = 64
+)
+
+func patternOperators() []Func {
+	return []Func{prepared("LIKE", func(c *call) (body, error) {
+		escape := ""
+		if len(c.args) > 2 {
+			if escape = c.text(2); utf8.RuneCountInString(escape) != 1 {
+				return nil, &BindError{Arg: 2, Cause: "ESCAPE needs one constant character", Remedy: "for example: ESCAPE '!'"}
+			}
+		}
+		return matchLike(c, 1, escape, func(l like) value.Value { return value.Bit(l.find(c.text(0)) >= 0) })
+	}, textParam, textParam, textParam).optional()}
+}
+
+func patternFuncs() []Func {
+	return []Func{
+		prepared("PATINDEX", func(c *call) (body, error) {
+			return matchLike(c, 0, "", func(l like) value.Value { return position(c.text(1), l.find(c.text(1))) })
+		}, textParam, textParam).integerIf(always),
+		prepared("REGEXMATCH", prepareRegexMatch, textParam, textParam).integerIf(always),
+	}
+}
+
+func matchLike(c *call, arg int, escape string, match func(like) value.Value) (body, error) {
+	compile := func(pattern string) (like, error) { return compileLike(pattern, escape) }
+	return withPattern(c, arg, compile, match, value.Value{}, "to match %, _ or [ itself, put it in brackets: [[]")
+}
+
+func prepareRegexMatch(c *call) (body, error) {
+	return withPattern(c, 1, compileRegexp, func(re *regexp.Regexp) value.Value {
+		if span := re.FindStringIndex(c.text(0)); span != nil {
+			return position(c.text(0), span[0])
+		}
+		return value.Int(0)
+	}, value.Int(0), "correct it; lookahead, lookbehind and backreferences are not supported, so combine several tests with AND and NOT instead")
+}
+
+// withPattern compiles an argument once if it is constant, and else remembers the last few. A faulty
+// pattern from the data is counted, and gives invalid.
+func withPattern[P any](c *call, arg int, compile func(string) (P, error), match func(P) value.Value, invalid value.Value, remedy string) (body, error) {
+	if c.known(arg) {
+		pattern, err := compile(c.text(arg))
+		if err != nil {
+			return nil, &BindError{Arg: arg, Cause: err.Error(), Remedy: remedy}
+		}
+		return func(*call) value.Value { return match(pattern) }, nil
+	}
+	type compiled struct {
+		pattern P
+		err     error
+	}
+	cache := map[string]compiled{}
+	return func(c *call) value.Value {
+		if len(c.text(arg)) > maxPattern {
+			return c.fail(longPattern, c.args[arg])
+		}
+		entry, ok := cache[c.text(arg)]
+		if !ok {
+			if len(cache) == cachedPatterns {
+				clear(cache)
+			}
+			source := strings.Clone(c.text(arg))
+			entry.pattern, entry.err = compile(source)
+			cache[source] = entry
+		}
+		if entry.err != nil {
+			c.Fail(entry.err.Error(), c.args[arg])
+			return invalid
+		}
+		return match(entry.pattern)
+	}, nil
+}
+
+// compileRegexp ignores case and lets . match a newline, as Azure does. Go spells \u00e9 as \x{00e9}.
+func compileRegexp(pattern string) (*regexp.Regexp, error) {
+	source := []byte("(?is)")
+	for i := 0; i < len(pattern); i++ {
+		switch rest := pattern[i:]; {
+		case strings.HasPrefix(rest, `\u`) && len(rest) >= 6:
+			source, i = append(source, `\x{`+rest[2:6]+"}"...), i+5
+		case strings.HasPrefix(rest, `\\`):
+			source, i = append(source, `\\`...), i+1
+		default:
+			source = append(source, rest[0])
+		}
+	}
+	re, err := regexp.Compile(string(source))
+	if fault, ok := errors.AsType[*syntax.Error](err); ok {
+		return nil, errors.New("cannot use this regular expression: " + fault.Code.String())
+	}
+	return re, err
+}

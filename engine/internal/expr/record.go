@@ -1,0 +1,34 @@
+package expr
+
+import "weir/engine/value"
+
+func recordFuncs() []Func {
+	return []Func{
+		strict("GetArrayElement", holding(value.KindArray, "not an array", arrayElement), anyParam, intParam),
+		strict("GetArrayLength", holding(value.KindArray, "not an array", arrayLength), anyParam).integerIf(always),
+		strict("GetRecordPropertyValue", holding(value.KindRecord, "not a record", property), anyParam, textParam),
+		strict("GetType", func(c *call) value.Value { return value.Text(c.args[0].Kind().String()) }, anyParam),
+	}
+}
+
+// holding checks the kind of the first argument.
+func holding(kind value.Kind, cause string, run body) body {
+	return func(c *call) value.Value {
+		if c.args[0].Kind() != kind {
+			return c.fail(cause, c.args[0])
+		}
+		return run(c)
+	}
+}
+
+// arrayElement takes an element that is not there as it would a field: NULL, and no fault.
+func arrayElement(c *call) value.Value {
+	if items := c.args[0].Items(); uint64(c.int(1)) < uint64(len(items)) {
+		return items[c.int(1)]
+	}
+	return value.Value{}
+}
+
+func arrayLength(c *call) value.Value { return value.Int(int64(len(c.args[0].Items()))) }
+
+func property(c *call) value.Value { return c.args[0].Field(c.text(1)) }
