@@ -57,6 +57,7 @@ type parser struct {
 	height          int // of the tallest finished operand of the expression being read
 	resumed         int // where reading last went on after a fault
 	stopped         bool
+	wrapped         Span // the first string of this clause to hold a line break, the likely cause of any fault after it
 
 	starAt   int  // where the item or argument began that may yet turn out to be source.*
 	stamping bool // in TIMESTAMP BY, where OVER does not belong to a call
@@ -70,6 +71,10 @@ func (p *parser) next() token {
 		p.open++
 	case ")":
 		p.open--
+	case "":
+		if p.wrapped == (Span{}) && p.token.kind == quoted && strings.Contains(p.token.text, "\n") {
+			p.wrapped = p.token.Span
+		}
 	}
 	p.previous, p.token = p.token, p.peek()
 	return p.previous
@@ -174,7 +179,8 @@ func (p *parser) attempt(read func(), resume func() bool) {
 		for p.token.kind != endOfFile && (p.token.Start == start || !resume() && (!p.at(")") || open == 0 || p.open > open)) {
 			p.skip()
 		}
-		p.open, p.depth, p.height, p.stamping, p.resumed = open, depth, 0, false, p.token.Start
+		p.open, p.depth, p.resumed = open, depth, p.token.Start
+		p.height, p.stamping, p.wrapped = 0, false, Span{}
 	}()
 	read()
 }
@@ -225,8 +231,8 @@ func (p *parser) unexpected(wanted, remedy string, keywords ...string) {
 	switch {
 	case t.Start == p.resumed: // an echo of the last fault
 		panic(unwind{})
-	case before.kind == quoted && strings.Contains(before.text, "\n"):
-		p.abandon(before.Span, "this quote is not closed on its line", "add the closing quote; write a quote inside text twice")
+	case p.wrapped != Span{}:
+		p.abandon(p.wrapped, "this quote is not closed on its line", "add the closing quote; write a quote inside text twice")
 	case t.kind == invalid:
 		p.fail(t.Span, t.text, t.remedy)
 	case t.kind == endOfFile:

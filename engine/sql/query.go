@@ -171,11 +171,11 @@ func (p *parser) selectQuery() *Select {
 			case c < last || c == last && c != joinClause:
 				p.fail(p.token.Span, p.token.key+" is out of place", clauseOrder+"; only JOIN may come twice")
 			}
-			last = c
+			last, p.wrapped = c, Span{}
 			p.readClause(c, s)
 		}, resume)
 	}
-	s.Span = p.since(start)
+	s.Span, p.wrapped = p.since(start), Span{}
 	if s.From == nil && len(p.errors) == faults {
 		p.report(Span{start, start + len("SELECT")}, "this SELECT has no FROM", "name its input, for example: FROM input")
 	}
@@ -189,6 +189,8 @@ func (p *parser) strayToken(last clause) {
 		p.fail(p.token.Span, "TIMESTAMP BY is out of place", "put it straight after the input that it is for: FROM input TIMESTAMP BY ts")
 	case p.atPair("RAISE", "WHEN"), p.previous.key == "RAISE" && p.at("WHEN"):
 		p.fail(p.token.Span, "RAISE WHEN needs ALARM before it", alarmForm)
+	case last != noClause && (p.at("GROUP", "TIMESTAMP") || p.previous.key == "GROUP" || p.previous.key == "TIMESTAMP"):
+		p.fail(p.token.Span, "BY is missing", "write GROUP BY or TIMESTAMP BY")
 	case last == noClause:
 		p.unexpected("a comma, INTO or FROM", "put commas between columns, and a name with spaces or signs in [brackets]", "INTO", "FROM")
 	case last == intoClause:
