@@ -1,7 +1,6 @@
 package payload
 
 import (
-	"errors"
 	"math"
 
 	"weir/engine/value"
@@ -19,7 +18,7 @@ const (
 )
 
 // errExhausted stops a reader once its payload has cost too much.
-var errExhausted = errors.New("too many values")
+const errExhausted = limitError("too many values")
 
 // arena hands out slices that all last until reset. It never copies, so they stay where they are.
 type arena[T any] struct {

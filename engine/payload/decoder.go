@@ -27,6 +27,16 @@ func newFormat(o Options) (format, error) {
 		return &jsonFormat{}, nil
 	case "text":
 		return textFormat{}, nil
+	case "cbor":
+		return newCBOR(o)
+	case "csv":
+		return &csvFormat{header: o.Header}, nil
+	case "senml":
+		return newSenML(o)
+	case "sparkplug":
+		return &sparkplugFormat{}, nil
+	case "influx":
+		return influxFormat{}, nil
 	}
 	return nil, fmt.Errorf("unknown format %q: %s", o.Format,
 		spell.Remedy(o.Format, Formats(), "use one of "+strings.Join(Formats(), ", ")))
@@ -88,7 +98,12 @@ func (d *Decoder) Decode(topic string, data []byte, arrival value.Time) ([]Event
 		data = plain
 	}
 	d.start(len(data))
-	err := d.format.read(d, data)
+	var err error
+	if len(data) > 0 || d.options.Format == "sparkplug" {
+		err = d.format.read(d, data)
+	} else {
+		d.emitValue(value.Value{}) // how a device withdraws a value
+	}
 	if d.exhausted() {
 		err = tooMany(d.options.MaxBytes)
 	}

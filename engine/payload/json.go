@@ -45,7 +45,7 @@ func (f *jsonFormat) read(d *Decoder, data []byte) error {
 	if err == nil {
 		return nil
 	}
-	if mended := mend(data, err); mended != nil {
+	if mended := mendJSON(data, err); mended != nil {
 		d.start(len(mended))
 		err = f.events(d, mended)
 	}
@@ -127,7 +127,7 @@ func (p *jsonParser) document(b *builder, data []byte) (value.Value, error) {
 	if err == nil {
 		return v, nil
 	}
-	if mended := mend(data, err); mended != nil {
+	if mended := mendJSON(data, err); mended != nil {
 		b.reset(len(mended))
 		if v, err = p.only(b, mended); err == nil {
 			return v, nil
@@ -243,38 +243,13 @@ func (p *jsonParser) skip(depth int) error {
 	}
 }
 
-// mend gives a copy of text that failed with err, with null for each bare NaN, Infinity or other failed read.
-// Python and Arduino libraries write those, though JSON forbids it. It gives nil if there are none.
-func mend(text []byte, err error) []byte {
-	if errors.Is(err, errExhausted) || errors.Is(err, io.ErrUnexpectedEOF) && len(text) > longestFailedRead {
+// mendJSON gives a copy of text that failed with err, with null for each bare NaN, Infinity or other failed
+// read. Python and Arduino libraries write those, though JSON forbids it. It gives nil if there are none.
+func mendJSON(text []byte, err error) []byte {
+	if _, limit := errors.AsType[limitError](err); limit {
 		return nil
 	}
-	var mended []byte
-	copied := 0
-	for i := 0; i < len(text); i++ {
-		if text[i] == '"' {
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-			continue
-		}
-		start := i
-		for i < len(text) && (text[i]|0x20 >= 'a' && text[i]|0x20 <= 'z' || text[i] == '-' || text[i] == '+') {
-			i++
-		}
-		if word := value.Borrow(text[start:i]); word != "" {
-			if word != "null" && failedRead(word) {
-				mended, copied = append(append(mended, text[copied:start]...), "null"...), i
-			}
-			i--
-		}
-	}
-	if mended == nil {
-		return nil
-	}
-	return append(mended, text[copied:]...)
+	return replaceWords(text, "null", func(word string, _ int) bool { return word != "null" && failedRead(word) })
 }
 
 // explainJSON drops the trail that the library adds to an error at each level.

@@ -29,7 +29,7 @@ type Misfit struct {
 func (d *Decoder) misfit(data []byte, cause error) *Misfit {
 	return &Misfit{
 		cause: cause, options: &d.options, size: len(data), sample: bytes.Clone(data[:min(len(data), sampleBytes)]),
-		sparkplugTopic: strings.HasPrefix(d.topic, "spBv1.0/"),
+		sparkplugTopic: strings.HasPrefix(d.topic, sparkplugNamespace),
 	}
 }
 

@@ -39,8 +39,6 @@ func trim(data []byte) []byte {
 	return data[len(data)-len(strings.TrimPrefix(value.Borrow(data), "\uFEFF")):]
 }
 
-const longestFailedRead = len("unavailable")
-
 // failedRead reports whether text is what a device sends in place of a reading.
 func failedRead(text string) bool {
 	return notFinite(text) || oneOf(text, "", "null", "none", "unknown", "unavailable")
@@ -60,6 +58,31 @@ func oneOf(text string, words ...string) bool {
 		}
 	}
 	return false
+}
+
+// replaceWords gives a copy of text with a replacement for each word outside double quotes that matches, or
+// nil if none does. A word is letters and signs.
+func replaceWords(text []byte, replacement string, matches func(word string, at int) bool) []byte {
+	var replaced []byte
+	copied, quoted := 0, false
+	for i := 0; i < len(text); i++ {
+		start := i
+		for !quoted && i < len(text) && (text[i]|0x20-'a' < 26 || text[i] == '-' || text[i] == '+') {
+			i++
+		}
+		if i > start && matches(value.Borrow(text[start:i]), start) {
+			replaced, copied = append(append(replaced, text[copied:start]...), replacement...), i
+		}
+		if i < len(text) && text[i] == '\\' {
+			i++
+		} else if i < len(text) && text[i] == '"' {
+			quoted = !quoted
+		}
+	}
+	if replaced == nil {
+		return nil
+	}
+	return append(replaced, text[copied:]...)
 }
 
 // Cell gives the value of a CSV cell: a number if it spells one, NULL if it is empty or spells NaN or an

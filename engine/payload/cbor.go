@@ -1,0 +1,271 @@
+package payload
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/x448/float16"
+
+	"weir/engine/value"
+)
+
+// The major types of RFC 8949, as they stand in an item's first byte.
+const (
+	cborUnsigned byte = iota << 5
+	cborNegative
+	cborBytes
+	cborText
+	cborArray
+	cborMap
+	cborTag
+	cborSimple
+)
+
+const (
+	cborIndefinite = 31
+	cborFalse      = cborSimple | 20
+	cborTrue       = cborSimple | 21
+	cborNull       = cborSimple | 22
+	cborFloat16    = cborSimple | 25
+	cborFloat32    = cborSimple | 26
+	cborFloat64    = cborSimple | 27
+	cborBreak      = cborSimple | cborIndefinite
+)
+
+// cborFormat has the library check a payload and then walks it, since the library can only decode into
+// memory that it allocates.
+type cborFormat struct {
+	checker cbor.DecMode
+	build   *builder
+	rest    []byte // well formed
+}
+
+func newCBOR(o Options) (*cborFormat, error) {
+	checker, err := cbor.DecOptions{
+		MaxNestedLevels: min(max(o.MaxDepth, 4), math.MaxUint16), MaxArrayElements: math.MaxInt32, MaxMapPairs: math.MaxInt32,
+	}.DecMode()
+	return &cborFormat{checker: checker}, err
+}
+
+func (f *cborFormat) read(d *Decoder, data []byte) error {
+	v, err := f.document(&d.builder, data)
+	if err == nil {
+		d.expand(v, d.path, nil)
+	}
+	return err
+}
+
+func (f *cborFormat) document(b *builder, data []byte) (value.Value, error) {
+	if err := f.checker.Wellformed(data); err != nil {
+		if _, deep := errors.AsType[*cbor.MaxNestedLevelError](err); deep {
+			return value.Value{}, tooDeep(b.maxDepth)
+		}
+		if errors.Is(err, io.ErrUnexpectedEOF) {
+			return value.Value{}, errors.New("not CBOR: it ends too soon")
+		}
+		return value.Value{}, fmt.Errorf("not CBOR: %s", strings.TrimPrefix(err.Error(), "cbor: "))
+	}
+	f.build, f.rest = b, data
+	v := f.value()
+	return v, b.affordable()
+}
+
+// head reads an item's first byte, and the number, length or float that goes with it.
+func (f *cborFormat) head() (first byte, n uint64) {
+	first, f.rest = f.rest[0], f.rest[1:]
+	info := first & 31
+	if info < 24 || info == cborIndefinite {
+		return first, uint64(info)
+	}
+	for _, b := range f.take(1 << (info - 24)) {
+		n = n<<8 | uint64(b)
+	}
+	return first, n
+}
+
+func (f *cborFormat) take(n uint64) (taken []byte) {
+	taken, f.rest = f.rest[:n], f.rest[n:]
+	return taken
+}
+
+// more reports whether an item that has had i of its n parts has another. Once the budget is spent the
+// walk is abandoned, and nothing more may be read.
+func (f *cborFormat) more(first byte, i, n uint64) bool {
+	switch {
+	case f.build.exhausted():
+		return false
+	case first&31 != cborIndefinite:
+		return i < n
+	case f.rest[0] == cborBreak:
+		f.take(1)
+		return false
+	}
+	return true
+}
+
+func (f *cborFormat) value() value.Value {
+	b := f.build
+	if b.exhausted() {
+		return value.Value{}
+	}
+	first, n := f.head()
+	switch first &^ 31 {
+	case cborUnsigned:
+		return unsigned(n)
+	case cborNegative:
+		return negative(unsigned(n))
+	case cborBytes:
+		return value.Text(b.text(base64.RawURLEncoding.AppendEncode(b.scratch[:0], f.content(first, n))))
+	case cborText:
+		return value.Text(value.Borrow(f.content(first, n)))
+	case cborArray:
+		mark := len(b.items)
+		for i := uint64(0); f.more(first, i, n); i++ {
+			b.pushItem(f.value())
+		}
+		return b.array(mark)
+	case cborMap:
+		mark := len(b.pending)
+		for i := uint64(0); f.more(first, i, n); i++ {
+			b.push(f.key(), f.value())
+		}
+		return b.record(mark)
+	case cborTag:
+		return f.tagged(n)
+	}
+	switch first {
+	case cborFalse, cborTrue:
+		return value.Bit(first == cborTrue)
+	case cborFloat16:
+		return finite(float64(float16.Frombits(uint16(n)).Float32()))
+	case cborFloat32:
+		return finite(float64(math.Float32frombits(uint32(n))))
+	case cborFloat64:
+		return finite(math.Float64frombits(n))
+	}
+	return value.Value{}
+}
+
+// negative gives -1 - n.
+func negative(n value.Value) value.Value {
+	if n.Kind() == value.KindInt {
+		return value.Int(-1 - n.Int())
+	}
+	return finite(-1 - n.Float())
+}
+
+// content gives the bytes of a string, joining them if they come in chunks.
+func (f *cborFormat) content(first byte, n uint64) []byte {
+	if first&31 != cborIndefinite {
+		return f.take(n)
+	}
+	var joined []byte
+	for f.more(first, 0, 0) {
+		_, n := f.head()
+		joined = append(joined, f.take(n)...)
+	}
+	return joined
+}
+
+// key gives a map key as a field name. Compact devices use numbers.
+func (f *cborFormat) key() string {
+	switch key := f.value(); key.Kind() {
+	case value.KindText:
+		return key.Text()
+	case value.KindRecord, value.KindArray:
+		return ""
+	default:
+		return f.build.text(value.AppendString(f.build.scratch[:0], key))
+	}
+}
+
+// tagged reads times, big numbers and decimal fractions. Any other tag is its content.
+func (f *cborFormat) tagged(tag uint64) value.Value {
+	if (tag == 2 || tag == 3) && f.rest[0]&^31 == cborBytes {
+		var exact uint64
+		var rough float64
+		for _, b := range f.content(f.head()) {
+			exact, rough = exact<<8|uint64(b), rough*256+float64(b)
+		}
+		n := unsigned(exact)
+		if rough >= 1<<64 {
+			n = finite(rough)
+		}
+		if tag == 3 && !n.IsNull() {
+			return negative(n)
+		}
+		return n
+	}
+	v := f.value()
+	switch parts := v.Items(); {
+	case tag == 0 || tag == 1:
+		if t, _, ok := v.AsTime(nil); ok {
+			return value.Datetime(t)
+		}
+	case tag == 4 && len(parts) == 2 && parts[0].Kind() == value.KindInt && parts[1].Kind() == value.KindInt:
+		// Going through decimal text rounds once, as the same number in JSON would.
+		text := append(strconv.AppendInt(f.build.scratch[:0], parts[1].Int(), 10), 'e')
+		v, _ = value.ParseNumber(f.build.text(strconv.AppendInt(text, parts[0].Int(), 10)))
+	}
+	return v
+}
+
+// AppendCBOR adds v to b as CBOR with the same content as its JSON, so a datetime is text.
+func AppendCBOR(b []byte, v value.Value) []byte {
+	switch v.Kind() {
+	case value.KindNull:
+		return append(b, cborNull)
+	case value.KindBit:
+		return append(b, cborFalse+byte(v.Int()))
+	case value.KindInt:
+		if v.Int() < 0 {
+			return appendCBORHead(b, cborNegative, uint64(-1-v.Int()))
+		}
+		return appendCBORHead(b, cborUnsigned, uint64(v.Int()))
+	case value.KindFloat:
+		return binary.BigEndian.AppendUint64(append(b, cborFloat64), math.Float64bits(v.Float()))
+	case value.KindDatetime:
+		start := len(b) + 2
+		b = value.AppendString(append(b, cborText|24, 0), v)
+		b[start-1] = byte(len(b) - start)
+	case value.KindText:
+		return appendCBORText(b, v.Text())
+	case value.KindRecord:
+		b = appendCBORHead(b, cborMap, uint64(len(v.Fields())))
+		for _, f := range v.Fields() {
+			b = AppendCBOR(appendCBORText(b, f.Name), f.Value)
+		}
+	case value.KindArray:
+		b = appendCBORHead(b, cborArray, uint64(len(v.Items())))
+		for _, item := range v.Items() {
+			b = AppendCBOR(b, item)
+		}
+	}
+	return b
+}
+
+func appendCBORText(b []byte, text string) []byte {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	return append(appendCBORHead(b, cborText, uint64(len(text))), text...)
+}
+
+func appendCBORHead(b []byte, major byte, n uint64) []byte {
+	switch {
+	case n < 24:
+		return append(b, major|byte(n))
+	case n <= math.MaxUint8:
+		return append(b, major|24, byte(n))
+	case n <= math.MaxUint16:
+		return binary.BigEndian.AppendUint16(append(b, major|25), uint16(n))
+	case n <= math.MaxUint32:
+		return binary.BigEndian.AppendUint32(append(b, major|26), uint32(n))
+	}
+	return binary.BigEndian.AppendUint64(append(b, major|27), n)
+}
