@@ -16,3 +16,15 @@ test:
 lint:
 	go vet ./...
 	golangci-lint run ./...
+
+PREFIX ?= /usr/local
+
+.PHONY: install dist
+
+install: build
+	install -d '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/weir '$(DESTDIR)$(PREFIX)/bin/weir'
+
+# For only some: make dist TARGETS=linux_armv7,linux_amd64 FORMATS=deb
+dist:
+	go run ./install/dist -version '$(VERSION:v%=%)' -ldflags '$(LDFLAGS)' -targets '$(TARGETS)' -formats '$(FORMATS)'

@@ -1,6 +1,6 @@
 // Package install makes weir a system service: it runs the agent under whichever service
 // manager started it, and registers it with systemd, OpenRC, procd, SysV init or Windows.
-// The packages that dist builds carry the same scripts, from the scripts folder.
+// The packages that dist builds carry the same scripts.
 package install
 
 import (

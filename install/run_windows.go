@@ -6,18 +6,11 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
-	"path/filepath"
 
 	"github.com/kardianos/service"
 	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/svc"
 )
-
-// ConfigPath returns where the service's weir.yaml is.
-func ConfigPath() string {
-	return filepath.Join(cmp.Or(os.Getenv("ProgramData"), `C:\ProgramData`), name, "weir.yaml")
-}
 
 // runManaged runs main as a Windows service, if that is how the process was started. It asks
 // the service manager itself, as guessing from the parent process can be wrong.

@@ -12,6 +12,7 @@ import (
 
 // commands has a field for each command. Each type lives in the file of that name, and has a Run method.
 type commands struct {
+	Service serviceCommand `cmd:"" help:"Install and control the system service."`
 }
 
 // Exit statuses.
