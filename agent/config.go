@@ -1,0 +1,261 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"weir/engine"
+	"weir/engine/sql"
+	"weir/engine/value"
+	"weir/mqtt"
+	"weir/mqtt/topic"
+	"weir/rules"
+	"weir/rules/settings"
+)
+
+// Config is weir.yaml, with its defaults filled in and its paths resolved.
+type Config struct {
+	// Path is the file that it was read from.
+	Path    string                   `yaml:"-"`
+	Gateway string                   `yaml:"gateway"`
+	Rules   string                   `yaml:"rules"`
+	State   string                   `yaml:"state"`
+	Brokers map[string]*BrokerConfig `yaml:"brokers"`
+	Vars    map[string]value.Value   `yaml:"vars"`
+	HTTP    string                   `yaml:"http"`
+	Limits  Limits                   `yaml:"limits"`
+}
+
+// BrokerConfig is one entry of brokers.
+type BrokerConfig struct {
+	URLs     []string `yaml:"url"`
+	Protocol string   `yaml:"protocol"`
+	ClientID string   `yaml:"client_id"`
+	// Status is the topic of the retained status, or empty for none.
+	Status       string        `yaml:"status"`
+	Username     string        `yaml:"username"`
+	Password     string        `yaml:"password"`
+	PasswordFile string        `yaml:"password_file"`
+	CAFile       string        `yaml:"ca_file"`
+	CertFile     string        `yaml:"cert_file"`
+	KeyFile      string        `yaml:"key_file"`
+	KeepAlive    time.Duration `yaml:"keepalive"`
+}
+
+// Limits bound what input and rules may cost. Zero leaves the default to the package that enforces the limit.
+type Limits struct {
+	PayloadSize  Size `yaml:"payload_size"`
+	PayloadDepth int  `yaml:"payload_depth"`
+	RuleSize     Size `yaml:"rule_size"`
+	RuleDepth    int  `yaml:"rule_depth"`
+	RuleKeys     int  `yaml:"keys_per_rule"`
+	RuleMemory   Size `yaml:"memory_per_rule"`
+	OutboxSize   Size `yaml:"outbox_size"`
+}
+
+const (
+	defaultRuleKeys   = 200_000
+	defaultRuleMemory = 48 << 20
+	defaultURL        = "tcp://127.0.0.1:1883"
+)
+
+// LoadConfig reads and checks weir.yaml. Faults in its content are a sql.Errors.
+func LoadConfig(path string) (*Config, error) {
+	c, doc, err := decodeConfig(path, expandEnvironment)
+	if err != nil {
+		return nil, err
+	}
+	c.completeGateway(doc)
+	if len(c.Brokers) == 0 {
+		c.Brokers = map[string]*BrokerConfig{rules.DefaultBroker: {URLs: []string{defaultURL}}}
+	}
+	decoded := len(doc.Faults) == 0 // or else a setting that is faulty would be reported again as missing
+	for _, name := range c.brokerNames() {
+		if decoded {
+			c.completeBroker(doc, name)
+		}
+	}
+	if _, port, _ := net.SplitHostPort(c.HTTP); c.HTTP != "" && !isPort(port) {
+		doc.Fault("http must be an address and a port", "write, for example: http: 127.0.0.1:9464", "http")
+	}
+	c.Limits.complete(doc)
+	if err := doc.Err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// StateFolder gives the state folder that weir.yaml names. It overlooks faults in other settings, since whoever asks
+// a running agent seldom has the service's environment, and may be asking because the file is broken.
+func StateFolder(path string) (string, error) {
+	c, doc, err := decodeConfig(path, func(text string) (string, error) {
+		expanded, err := expandEnvironment(text)
+		if err != nil {
+			expanded = text
+		}
+		return expanded, nil
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case strings.Contains(c.State, "${"):
+		return "", doc.At("state names an environment variable that is not set", "set it as it is set for the agent", "state")
+	case !doc.Has("state") && !doc.Has("brokers"):
+		return c.State, doc.Err()
+	}
+	return c.State, nil
+}
+
+func decodeConfig(path string, expand func(string) (string, error)) (*Config, *settings.Document, error) {
+	data, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil, fmt.Errorf("there is no configuration at %s\ncreate it, or name another with --config", path)
+	} else if err != nil {
+		return nil, nil, fmt.Errorf("cannot read the configuration: %w", err)
+	}
+	c := &Config{Path: path}
+	doc := settings.Decode(path, data, c, expand)
+	c.Rules, c.State = c.locate(cmp.Or(c.Rules, "rules")), c.locate(cmp.Or(c.State, "state"))
+	return c, doc, nil
+}
+
+// locate resolves a path that the file names.
+func (c *Config) locate(path string) string {
+	if path == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(c.Path), path)
+}
+
+// expandEnvironment replaces each ${NAME}. A lone $ stays, as passwords and topics have them, and $${ is a plain ${.
+func expandEnvironment(text string) (string, error) {
+	var expanded strings.Builder
+	for {
+		before, after, found := strings.Cut(text, "${")
+		if !found {
+			return expanded.String() + text, nil
+		}
+		expanded.WriteString(before)
+		if strings.HasSuffix(before, "$") {
+			text = "{" + after
+			continue
+		}
+		name, rest, closed := strings.Cut(after, "}")
+		if !closed || name == "" || strings.ContainsFunc(name, isNotNameRune) {
+			return "", errors.New("${ must be followed by the name of an environment variable and }\nwrite $${ for a plain ${")
+		}
+		content, set := os.LookupEnv(name)
+		if !set {
+			return "", fmt.Errorf("the environment variable %s is not set\nset it for the agent, or write the value here", name)
+		}
+		expanded.WriteString(content)
+		text = rest
+	}
+}
+
+func isNotNameRune(r rune) bool {
+	return r != '_' && (r < '0' || r > '9') && (r < 'A' || r > 'Z') && (r < 'a' || r > 'z')
+}
+
+func isPort(text string) bool {
+	_, err := strconv.ParseUint(text, 10, 16)
+	return err == nil
+}
+
+func (c *Config) completeGateway(doc *settings.Document) {
+	if c.Gateway == "" {
+		c.Gateway, _ = os.Hostname() // if that fails, the fault below has the remedy
+	}
+	if c.Gateway == "" || len(c.Gateway) > 255 || topic.Escape(c.Gateway) != c.Gateway {
+		doc.Fault("the gateway needs a name that can be one level of a topic, without / + # or %", "write, for example: gateway: plant-7", "gateway")
+	}
+}
+
+func (c *Config) completeBroker(doc *settings.Document, name string) {
+	b, faults := c.Brokers[name], len(doc.Faults)
+	fault := func(err error, keys ...string) {
+		cause, remedy, _ := strings.Cut(err.Error(), "; ")
+		doc.Fault(cause, remedy, append([]string{"brokers", name}, keys...)...)
+	}
+	b.ClientID, b.Protocol = cmp.Or(b.ClientID, "weir-"+c.Gateway), cmp.Or(b.Protocol, "auto")
+	for _, path := range []*string{&b.PasswordFile, &b.CAFile, &b.CertFile, &b.KeyFile} {
+		*path = c.locate(*path)
+	}
+	for i, url := range b.URLs {
+		if err := mqtt.CheckURL(url); err != nil {
+			fault(err, "url", strconv.Itoa(i))
+		}
+	}
+	if _, err := mqtt.ParseProtocol(b.Protocol); err != nil {
+		fault(err, "protocol")
+	}
+	if b.Password != "" && b.PasswordFile != "" {
+		fault(errors.New("password and password_file are both set; keep one"), "password_file")
+	}
+	switch strings.ToLower(b.Status) {
+	case "", "true", "yes", "on":
+		b.Status = topic.Reserved + c.Gateway + "/status"
+	case "false", "no", "off":
+		b.Status = ""
+	default:
+		if b.Status = strings.ReplaceAll(b.Status, "{gateway}", c.Gateway); strings.ContainsAny(b.Status, "+#{}\x00") {
+			fault(errors.New("status must be false, or a topic without + or #; write, for example: status: devices/{gateway}/status"), "status")
+		}
+	}
+	link := b.Link()
+	if err := link.Check(); err != nil && len(doc.Faults) == faults {
+		fault(err)
+	}
+	for _, earlier := range c.brokerNames() {
+		other := c.Brokers[earlier]
+		if earlier < name && other.ClientID == b.ClientID && slices.ContainsFunc(b.URLs, func(url string) bool { return slices.Contains(other.URLs, url) }) {
+			fault(fmt.Errorf("%s has the same url and client id, so each would disconnect the other; give this one its own client_id", earlier))
+		}
+	}
+}
+
+func (l *Limits) complete(doc *settings.Document) {
+	for key, limit := range map[string]int64{
+		"payload_size": int64(l.PayloadSize), "payload_depth": int64(l.PayloadDepth), "rule_size": int64(l.RuleSize),
+		"rule_depth": int64(l.RuleDepth), "keys_per_rule": int64(l.RuleKeys), "memory_per_rule": int64(l.RuleMemory), "outbox_size": int64(l.OutboxSize),
+	} {
+		if limit == 0 && doc.Has("limits", key) {
+			doc.Fault("a limit must be more than 0", "remove this line for the default", "limits", key)
+		}
+	}
+	l.RuleKeys, l.RuleMemory = cmp.Or(l.RuleKeys, defaultRuleKeys), cmp.Or(l.RuleMemory, defaultRuleMemory)
+}
+
+func (c *Config) brokerNames() []string { return slices.Sorted(maps.Keys(c.Brokers)) }
+
+// RuleOptions are what this gateway adds to a rules folder.
+func (c *Config) RuleOptions() rules.Options {
+	return rules.Options{
+		Dir: rules.Dir(c.Rules), Gateway: c.Gateway, Vars: c.Vars, Brokers: c.brokerNames(),
+		Limits: rules.Limits{
+			Rule:         sql.Limits{Bytes: c.Limits.RuleSize.clamped(), Depth: c.Limits.RuleDepth},
+			State:        engine.Limits{Keys: c.Limits.RuleKeys, Bytes: c.Limits.RuleMemory.clamped()},
+			PayloadBytes: c.Limits.PayloadSize.clamped(), PayloadDepth: c.Limits.PayloadDepth,
+		},
+	}
+}
+
+// Link says how to reach the broker and log in.
+func (b *BrokerConfig) Link() mqtt.Config {
+	protocol, _ := mqtt.ParseProtocol(b.Protocol) // LoadConfig has checked it
+	return mqtt.Config{
+		URLs: b.URLs, Protocol: protocol, ClientID: b.ClientID, KeepAlive: b.KeepAlive,
+		Username: b.Username, Password: b.Password, PasswordFile: b.PasswordFile,
+		CAFile: b.CAFile, CertFile: b.CertFile, KeyFile: b.KeyFile,
+	}
+}
