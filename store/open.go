@@ -1,0 +1,165 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"weir/store/disk"
+)
+
+// Open fails only with one of these, wrapped in a message that names the folder and the remedy.
+var (
+	ErrLocked = errors.New("another agent is using the state folder")
+	ErrNewer  = errors.New("the state was written by a newer version of weir")
+)
+
+// Open makes or opens the folder. Damage, and a full or read-only disk, are not errors: see Health.
+func Open(folder string, o Options) (*Store, error) {
+	s := &Store{folder: filepath.Clean(folder), disk: chooseDisk(o.Disk), outboxBytes: cmp.Or(o.OutboxBytes, defaultOutboxBytes)}
+	err := s.claim()
+	if errors.Is(err, ErrLocked) {
+		return nil, err
+	}
+	s.check(err)
+
+	s.finishInstall()
+	s.db = inspectDatabase(s.path(databaseName))
+	journal, done, journalErr := scanFile(s.path(journalName))
+	defer done()
+	s.found = surveyJournal(journal, s.db.generation)
+	if format := max(s.db.format, s.found.format); format > Format {
+		s.Close()
+		return nil, fmt.Errorf("%w: %s has format %d, and this version reads format %d. Install the newer version, or move the folder away to start afresh",
+			ErrNewer, folder, format, Format)
+	}
+
+	switch _, err := os.Lstat(s.db.path); {
+	case err != nil && s.found.used:
+		s.report("%s is missing; only what the journal held was saved", s.db.path)
+	case err == nil && s.db.damage != nil:
+		s.report("%s is damaged (%v) and is set aside as %s; %d parts of it were saved",
+			s.db.path, s.db.damage, databaseName+asideSuffix, len(s.db.salvage))
+	}
+	if journalErr != nil && s.db.size > 0 {
+		s.report("%v; what was received since the last checkpoint is lost", journalErr)
+	} else if journalErr == nil && s.found.damaged {
+		s.report("%s is damaged and is set aside as %s; some of what was received since the last checkpoint may be lost",
+			s.path(journalName), journalName+asideSuffix)
+	}
+
+	whole := s.db.damage == nil && !s.found.damaged
+	s.loadOutboxes(journal, whole)
+	// A generation is never continued, so that frames left beyond a torn tail cannot come back to life.
+	if s.fault == nil && whole && !s.found.used {
+		s.check(s.startJournal())
+	} else if s.found.used {
+		// After a kill, what was just read may be only in the kernel's cache.
+		s.check(s.disk.SyncFile(s.path(journalName)))
+	}
+	_ = s.Sync() // which releases the outboxes; a fault is in Health
+	return s, nil
+}
+
+// claim makes the folders and takes the lock, as far as that has not been done.
+func (s *Store) claim() error {
+	if names, err := os.ReadDir(s.folder); err == nil && len(names) == 0 {
+		_ = os.Chmod(s.folder, 0o700) // a folder that holds other things is not ours to close
+	}
+	fresh := !disk.Exists(s.folder)
+	if err := os.MkdirAll(s.folder, 0o700); err != nil {
+		return err
+	}
+	if s.lock == nil || fresh {
+		lock, err := disk.Lock(s.folder)
+		if errors.Is(err, disk.ErrBusy) {
+			return fmt.Errorf("%w %s. Stop that agent, or give this one a folder of its own with state: in weir.yaml", ErrLocked, s.folder)
+		} else if err != nil {
+			return err
+		}
+		if s.lock != nil {
+			s.lock.Close()
+		}
+		s.lock = lock
+	}
+	if fresh {
+		if err := s.disk.SyncFolder(filepath.Dir(s.folder)); err != nil {
+			return err
+		}
+	}
+	return os.MkdirAll(s.path(outboxName), 0o700)
+}
+
+// finishInstall covers a crash between setting a damaged database aside and renaming its successor.
+func (s *Store) finishInstall() {
+	path := s.path(databaseName)
+	if disk.Exists(path) {
+		return
+	}
+	if next := inspectDatabase(path + newSuffix); next.damage == nil && next.format == Format {
+		if s.check(s.disk.SyncFile(next.path)); s.fault == nil {
+			s.check(s.disk.Rename(next.path, path))
+		}
+	}
+}
+
+// startJournal begins the present generation. The checkpoint's name must be durable first, because this
+// overwrites the journal that the one before it needs.
+func (s *Store) startJournal() (err error) {
+	if err := s.disk.SyncFolder(s.folder); err != nil {
+		return err
+	}
+	s.journal, err = openJournal(s.disk, s.path(journalName), s.found.generation, s.journalLimit())
+	return err
+}
+
+// loadOutboxes rebuilds the queues from their files, the checkpoint and the journal, which overlap.
+func (s *Store) loadOutboxes(journal *scanner, whole bool) {
+	files, _ := os.ReadDir(s.path(outboxName))
+	for _, file := range files {
+		name, ok := parseBlockName(file.Name())
+		info, err := file.Info()
+		switch {
+		case !ok || err != nil:
+		case whole && name.generation == s.found.generation:
+			// It was never synced, and may hold part of a record that was never committed.
+			_ = s.disk.Remove(filepath.Join(s.path(outboxName), file.Name())) // or else the next checkpoint does
+		default:
+			s.Outbox(name.destination).adopt(name, info.Size(), name.generation != s.found.generation)
+		}
+	}
+	mark := func(destination string, seq uint64) {
+		o := s.Outbox(destination)
+		o.dropThrough(seq)
+		o.last, o.recorded = max(o.last, seq), o.delivered.Load()
+	}
+	queue := func(destination string, data []byte) {
+		o := s.Outbox(destination)
+		packets(data, func(p packet) { s.check(o.add(p, s.found.generation)) })
+	}
+	for destination, seq := range s.found.marks {
+		mark(destination, seq)
+	}
+	for it := range s.savedItems() {
+		if it.Kind == stateItem {
+			break
+		}
+		switch name := string(it.Name); it.Kind {
+		case markItem:
+			mark(name, it.Number)
+		case retainedItem:
+			o := s.Outbox(name)
+			packets(it.Data, func(p packet) {
+				o.retained.put(p)
+				o.last = max(o.last, p.seq())
+			})
+		case queueItem:
+			queue(name, it.Data)
+		}
+	}
+	for e := range s.found.records(journal, resultEntry) {
+		queue(string(e.destination), e.data)
+	}
+}
