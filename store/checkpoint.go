@@ -30,14 +30,18 @@ func (s *Store) Due() bool {
 	return s.journal.written >= s.journalLimit()
 }
 
-// Checkpoint replaces the last checkpoint and empties the journal, atomically; it includes a Sync. Call it between
-// records, with every blob each time. state gives the chunks, which are borrowed. Success clears Health.Fault, and
-// failure sets it: the blobs may have changed, so what follows cannot be added to the old journal.
+// Checkpoint replaces the last checkpoint and empties the journal, atomically; it includes a Sync. Give it every
+// blob each time. state gives the chunks, which are borrowed. Results added since the last Commit, such as those of
+// a change of rules, belong to the checkpoint: a crash keeps both or neither.
+//
+// Success clears Health.Fault, and failure sets it: the blobs may have changed, so what follows cannot be added to
+// the old journal.
 func (s *Store) Checkpoint(blobs map[string][]byte, state func(write func(chunk []byte) error) error) error {
-	if s.journal != nil {
+	if s.journal != nil && !s.open {
 		_ = s.Sync() // results need not wait; if it failed, the checkpoint is the cure
 	}
 	s.closeJournal()
+	s.open = false
 	written, err := s.checkpoint(blobs, state)
 	if s.fault = err; err != nil {
 		s.retryAt = time.Now().Add(retryPause + time.Duration(written/retryRate)*time.Second)

@@ -44,9 +44,9 @@ type Store struct {
 	// journal is nil while nothing can be journalled: after a crash or a fault, until a checkpoint.
 	journal  *journal
 	outboxes []*Outbox
-	// unsynced says that a record has been committed since the last Sync.
-	unsynced bool
-	scratch  []byte
+	// open says that results await their input; unsynced, that a record has been committed since the last Sync.
+	open, unsynced bool
+	scratch        []byte
 
 	fault   error
 	retryAt time.Time
@@ -60,7 +60,7 @@ func (s *Store) path(name string) string { return filepath.Join(s.folder, name) 
 // Add puts a copy of p in the open record, and in the destination's outbox.
 func (s *Store) Add(destination string, p *Publication) {
 	o := s.Outbox(destination)
-	p.Seq = o.last + 1
+	p.Seq, s.open = o.last+1, true
 	s.scratch = appendPacket(s.scratch[:0], p)
 	s.check(o.add(s.scratch, s.found.generation))
 	if s.journal != nil {
@@ -70,7 +70,7 @@ func (s *Store) Add(destination string, p *Publication) {
 
 // Commit ends the open record with the input that caused it. A crash keeps all of a record or none.
 func (s *Store) Commit(input []byte) {
-	s.unsynced = true
+	s.open, s.unsynced = false, true
 	if s.journal != nil {
 		s.check(s.journal.input(input))
 	} else if s.fault == nil {

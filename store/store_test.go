@@ -217,6 +217,27 @@ func TestFailedCheckpointEndsTheJournal(t *testing.T) {
 	running(t, folder, Options{}).expect(5)
 }
 
+func TestResultsWithNoInputBelongToTheCheckpoint(t *testing.T) {
+	for _, fault := range []error{nil, errors.New("dead")} {
+		folder := t.TempDir()
+		m := running(t, folder, Options{})
+		m.Add("local", &Publication{Topic: "cleared"})
+		_ = m.Checkpoint(nil, func(func([]byte) error) error {
+			if len(m.queued("local")) > 0 {
+				t.Error("the result was offered before it was durable")
+			}
+			return fault
+		})
+		if len(m.queued("local")) != 1 {
+			t.Error("the result was not offered afterwards")
+		}
+		m.Close()
+		if kept := len(running(t, folder, Options{}).queued("local")) == 1; kept != (fault == nil) {
+			t.Errorf("with the fault %v, the result is kept: %v", fault, kept)
+		}
+	}
+}
+
 func TestHugeRecordIsAtomicAndNotHeldInMemory(t *testing.T) {
 	const windows = 100_000
 	p := Publication{Topic: "averages", Payload: make([]byte, 200)}
