@@ -85,7 +85,7 @@ func bindAdd(env *Env, args []Operand) (Eval, error) {
 		if !bothInts(a, b) {
 			return env.finite(toFloat(a)+toFloat(b), a)
 		}
-		if sum := a.Int() + b.Int(); sum > a.Int() == (b.Int() > 0) {
+		if sum := a.Int() + b.Int(); (sum > a.Int()) == (b.Int() > 0) {
 			return value.Int(sum)
 		}
 		return env.fail(overflow, a)
@@ -105,7 +105,7 @@ func bindSubtract(env *Env, left, right Operand) Eval {
 		if !bothInts(a, b) {
 			return env.finite(toFloat(a)-toFloat(b), a)
 		}
-		if difference := a.Int() - b.Int(); difference < a.Int() == (b.Int() > 0) {
+		if difference := a.Int() - b.Int(); (difference < a.Int()) == (b.Int() > 0) {
 			return value.Int(difference)
 		}
 		return env.fail(overflow, a)
@@ -131,7 +131,7 @@ func bindMultiply(env *Env, left, right Operand) Eval {
 // multiply is ok if the signed 128-bit product's upper half only extends the sign.
 func multiply(a, b int64) (product int64, ok bool) {
 	high, low := bits.Mul64(uint64(a), uint64(b))
-	return int64(low), int64(high)-a>>63&b-b>>63&a == int64(low)>>63
+	return int64(low), int64(high)-(a>>63&b)-(b>>63&a) == int64(low)>>63
 }
 
 // bindDivide truncates only where the query's text says so, so that a result never depends on whether a

@@ -1,6 +1,9 @@
 package expr
 
-import "weir/engine/value"
+import (
+	"weir/engine/payload"
+	"weir/engine/value"
+)
 
 func recordFuncs() []Func {
 	return []Func{
@@ -8,6 +11,7 @@ func recordFuncs() []Func {
 		strict("GetArrayLength", holding(value.KindArray, "not an array", arrayLength), anyParam).integerIf(always),
 		strict("GetRecordPropertyValue", holding(value.KindRecord, "not a record", property), anyParam, textParam),
 		strict("GetType", func(c *call) value.Value { return value.Text(c.args[0].Kind().String()) }, anyParam),
+		prepared("JSON_PARSE", prepareJSONParse, textParam),
 	}
 }
 
@@ -32,3 +36,15 @@ func arrayElement(c *call) value.Value {
 func arrayLength(c *call) value.Value { return value.Int(int64(len(c.args[0].Items()))) }
 
 func property(c *call) value.Value { return c.args[0].Field(c.text(1)) }
+
+func prepareJSONParse(*call) (body, error) {
+	var reader payload.JSONReader
+	return func(c *call) value.Value {
+		c.buffer = append(c.room(), c.text(0)...)
+		v, err := reader.Parse(c.buffer)
+		if err != nil || v.Kind() < value.KindRecord {
+			return c.fail("not a JSON object or array", c.args[0])
+		}
+		return v
+	}, nil
+}
