@@ -28,3 +28,16 @@ install: build
 # For only some: make dist TARGETS=linux_armv7,linux_amd64 FORMATS=deb
 dist:
 	go run ./install/dist -version '$(VERSION:v%=%)' -ldflags '$(LDFLAGS)' -targets '$(TARGETS)' -formats '$(FORMATS)'
+
+.PHONY: test-arm test-wine test-artifacts
+
+# Slow checks of other platforms. docs/install.md lists the tools that they need.
+test-arm:
+	@command -v qemu-arm >/dev/null || { echo 'this check needs qemu-arm (on Debian: apt install qemu-user)' >&2; exit 1; }
+	GOOS=linux GOARCH=arm GOARM=7 go test -exec qemu-arm -short -timeout 30m ./engine/... ./store/...
+
+test-wine:
+	install/platforms/wine.sh
+
+test-artifacts:
+	install/platforms/artifacts.sh

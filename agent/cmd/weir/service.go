@@ -6,6 +6,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"weir/agent"
 	"weir/install"
 )
 
@@ -31,7 +32,8 @@ func (c serviceInstall) Run() error {
 		return err
 	}
 	wrote, err := service.Install(install.FirstConfig(c), func(path string) error {
-		return nil // LOADCONFIG
+		_, err := agent.LoadConfig(path)
+		return err
 	})
 	if err != nil {
 		return err
