@@ -149,6 +149,9 @@ func (l *loader) route(s *engine.Select) route {
 	if out.Meta && has(metaColumn) {
 		l.fault(s.File, s.Span, "a column named _meta would clash with the one that is added to each result", "rename it with AS, or set meta: false on the output")
 	}
+	if l.Offline != nil {
+		out.Format = "json"
+	}
 	return newRoute(out, s.Rule, l.Gateway)
 }
 

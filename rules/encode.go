@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"weir/engine"
+	"weir/engine/payload"
 	"weir/engine/value"
 )
 
@@ -93,7 +94,7 @@ func (e *encoder) appendJSON(b []byte, r *route, result *engine.Result) []byte {
 
 func (e *encoder) appendCBOR(b []byte, r *route, result *engine.Result) []byte {
 	if !r.Meta {
-		return value.AppendJSON( /*CBOR*/ b, value.Record(result.Fields))
+		return payload.AppendCBOR(b, value.Record(result.Fields))
 	}
 	e.text = e.appendID(e.text[:0])
 	e.meta = append(e.meta[:0],
@@ -109,5 +110,5 @@ func (e *encoder) appendCBOR(b []byte, r *route, result *engine.Result) []byte {
 		e.meta = append(e.meta, value.Field{Name: "clock", Value: value.Text("untrusted")})
 	}
 	e.fields = append(append(e.fields[:0], result.Fields...), value.Field{Name: metaColumn, Value: value.Record(e.meta)})
-	return value.AppendJSON( /*CBOR*/ b, value.Record(e.fields))
+	return payload.AppendCBOR(b, value.Record(e.fields))
 }

@@ -54,7 +54,7 @@ func Read(location string) (Files, error) {
 	if err := files.read(dir, StreamsFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	for _, name := range files.tableNames() {
+	for _, name := range files.TableNames() {
 		if err := files.read(dir, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return nil, err
 		}
@@ -99,19 +99,26 @@ func IsRule(name string) bool {
 	return (extension == ".sql" || extension == ".asaql") && !strings.ContainsAny(name[:1], ".#~") && !strings.Contains(name, "/")
 }
 
-func (f Files) read(dir, name string) error {
-	location := locate(dir, name)
+// ReadFile reads a rule or a table, unless it is larger than MaxFileBytes.
+func ReadFile(location string) ([]byte, error) {
 	file, err := os.Open(location)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileBytes+1))
+	if len(data) > MaxFileBytes {
+		return nil, fmt.Errorf("%s is larger than %d MB, the limit for a rule or a table", location, MaxFileBytes>>20)
+	}
+	return data, err
+}
+
+func (f Files) read(dir, name string) error {
+	data, err := ReadFile(locate(dir, name))
 	if err != nil {
 		return fmt.Errorf("cannot read the rules: %w", err)
 	}
-	defer file.Close()
-	if f[name], err = io.ReadAll(io.LimitReader(file, MaxFileBytes+1)); err != nil {
-		return fmt.Errorf("cannot read the rules: %w", err)
-	}
-	if len(f[name]) > MaxFileBytes {
-		return fmt.Errorf("%s is larger than %d MB, the limit for a rule or a table", location, MaxFileBytes>>20)
-	}
+	f[name] = data
 	total := 0
 	for _, data := range f {
 		total += len(data)
@@ -132,7 +139,8 @@ func locate(dir, name string) string {
 // tableName gives the name in Files of what streams.yaml calls file, which may have been typed on Windows.
 func tableName(file string) string { return path.Clean(strings.ReplaceAll(file, `\`, "/")) }
 
-func (f Files) tableNames() []string {
+// TableNames lists the files that streams.yaml names as tables, whether or not they were found.
+func (f Files) TableNames() []string {
 	var names []string
 	described, _ := f.streams("")
 	for _, table := range described.Tables {
@@ -150,14 +158,14 @@ func (f Files) rules() []string {
 	if slices.ContainsFunc(names, IsRule) {
 		return slices.DeleteFunc(names, func(name string) bool { return !IsRule(name) })
 	}
-	tables := f.tableNames()
+	tables := f.TableNames()
 	return slices.DeleteFunc(names, func(name string) bool { return name == StreamsFile || slices.Contains(tables, name) })
 }
 
 // Contained gives an error if a file, or a table that streams.yaml names, lies outside the folder. Files that
 // come from or go to another machine must pass it. Load itself never touches the disk.
 func (f Files) Contained() error {
-	for _, name := range append(slices.Sorted(maps.Keys(f)), f.tableNames()...) {
+	for _, name := range append(slices.Sorted(maps.Keys(f)), f.TableNames()...) {
 		if !fs.ValidPath(name) || name == "." || strings.ContainsAny(name, `\:`) || !filepath.IsLocal(name) {
 			return fmt.Errorf("%q lies outside the rules folder\nmove it into the folder, and name it by a relative path", name)
 		}

@@ -30,7 +30,7 @@ type Options struct {
 	// Brokers are the names that inputs and outputs may use. Nil allows any.
 	Brokers []string
 	Limits  Limits
-	// Offline, if set, loads the rules for a check, a replay or a test, where outputs need no topic.
+	// Offline, if set, loads the rules for a check, a replay or a test, where outputs need no topic and are all JSON.
 	Offline *Offline
 }
 
@@ -72,6 +72,7 @@ type Set struct {
 	// UnusedVars are the names in Options.Vars that neither streams.yaml nor a rule has: misspelt, or left over.
 	UnusedVars []string
 
+	dir     string
 	spec    engine.Spec
 	routes  []route // by engine.Select.Index
 	matches topic.Trie[match]
@@ -117,7 +118,7 @@ type loader struct {
 // is no fault.
 func Load(files Files, options Options) (*Set, error) {
 	described, doc := files.streams(options.Dir)
-	l := &loader{Options: options, doc: doc, set: &Set{Hash: files.Hash()}}
+	l := &loader{Options: options, doc: doc, set: &Set{Hash: files.Hash(), dir: options.Dir}}
 	l.unsound = len(doc.Faults) > 0
 	l.set.spec.Limits = l.Limits.State
 	for _, name := range names(doc, "inputs", described.Inputs) {
@@ -233,8 +234,31 @@ func findInput(inputs []*Input, name string) *Input {
 	return found
 }
 
-// Input gives the input of this name if some rule reads it, and else nil.
-func (s *Set) Input(name string) *Input { return findInput(s.Inputs, name) }
+// FindInput gives the input of this name that some rule reads, or the only one if name is empty.
+func (s *Set) FindInput(name string) (*Input, error) {
+	if in := findInput(s.Inputs, name); in != nil {
+		return in, nil
+	}
+	var known []string
+	for _, in := range s.Inputs {
+		known = append(known, in.Name)
+	}
+	switch {
+	case name != "":
+		return nil, fmt.Errorf("no rule reads an input named %s\n%s", name, choose(name, "inputs", known))
+	case len(known) != 1:
+		return nil, fmt.Errorf("the rules read %d inputs: %s\nname the one that is meant", len(known), strings.Join(known, ", "))
+	}
+	return s.Inputs[0], nil
+}
+
+// RequireRules gives an error if there are none, which to a check, a replay or a test means a wrong path.
+func (s *Set) RequireRules() error {
+	if len(s.Rules) == 0 {
+		return fmt.Errorf("there are no rules in %s\na rule is a file whose name ends in .sql or .asaql", s.dir)
+	}
+	return nil
+}
 
 func (l *loader) bindVars(defaults map[string]value.Value) {
 	vars, declared := map[string]value.Value{}, map[string]string{}

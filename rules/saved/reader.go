@@ -47,7 +47,7 @@ type Reader struct {
 	TimeColumns []string
 	AnyDates    bool
 
-	// Header, if set, gets the columns of a CSV file, and Record each of its rows.
+	// Header, if set, gets the columns of a CSV file, and Record each of its rows. With no Record, the file is JSON.
 	Header func(columns []string)
 	Record func(line int, record value.Value)
 	// JSON gets what should be one JSON value. If it gives an error it must have had no other effect, since the
@@ -61,7 +61,7 @@ type Reader struct {
 
 // Read calls back for every row in order. An error is a *Fault that concerns the whole file, or the system's.
 func (r *Reader) Read() error {
-	w := r.open(false)
+	w := r.open(nil)
 	head := bytes.TrimSpace(w.ahead(1 << 10))
 	if w.err != nil {
 		return w.err
@@ -73,7 +73,7 @@ func (r *Reader) Read() error {
 		return r.fault(1, "this is not UTF-8 text, and has no byte order mark to say what it is", "save it as UTF-8")
 	case r.Record == nil, extension == ".json", extension == ".jsonl", extension == ".ndjson",
 		extension != ".csv" && extension != ".tsv" && len(head) > 0 && (head[0] == '{' || head[0] == '['):
-		return r.readJSON(r.open(true))
+		return r.readJSON(r.open(func(done float64) float64 { return done }))
 	}
 	return r.readCSV()
 }
@@ -101,14 +101,15 @@ type window struct {
 
 const windowBytes = 128 << 10
 
-func (r *Reader) open(withProgress bool) *window {
+// open starts a pass through the file. share, if set, turns the progress of the pass into that of the whole job.
+func (r *Reader) open(share func(done float64) float64) *window {
 	data := io.NewSectionReader(r.Data, 0, r.Data.Size())
 	size := int(min(windowBytes, data.Size()+1))
 	w := &window{line: 1, buffer: make([]byte, size), source: transform.NewReader(bufio.NewReaderSize(data, size), unicode.BOMOverride(transform.Nop))}
-	if withProgress && r.Progress != nil {
+	if share != nil && r.Progress != nil {
 		w.progress = func() {
 			offset, _ := data.Seek(0, io.SeekCurrent) // which cannot fail
-			r.Progress(float64(offset) / float64(max(1, data.Size())))
+			r.Progress(share(float64(offset) / float64(max(1, data.Size()))))
 		}
 	}
 	return w

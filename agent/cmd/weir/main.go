@@ -12,6 +12,9 @@ import (
 
 // commands has a field for each command. Each type lives in the file of that name, and has a Run method.
 type commands struct {
+	Check   checkCommand   `cmd:"" help:"Compile rules, and say how each one keeps time and state."`
+	Replay  replayCommand  `cmd:"" help:"Run rules over data sets or a recording, on a virtual clock."`
+	Test    testCommand    `cmd:"" help:"Run rule tests."`
 	Service serviceCommand `cmd:"" help:"Install and control the system service."`
 }
 
