@@ -124,10 +124,7 @@ func (o *outbox) investigating() bool { return o.accused }
 func (o *outbox) deliver(c *connection) {
 	o.accused = false
 	for len(o.unsettled) > 0 && o.unsettled[0].losses >= aloneAfter {
-		if o.sendAlone(c, o.unsettled[0]) {
-			o.unsettled = o.unsettled[1:]
-		}
-		if c.ctx.Err() != nil {
+		if o.sendAlone(c); c.ctx.Err() != nil {
 			return
 		}
 	}
@@ -172,14 +169,16 @@ func (o *outbox) next(ctx context.Context) (p *pending) {
 	return p
 }
 
-// sendAlone reports whether p is done.
-func (o *outbox) sendAlone(c *connection, p *pending) bool {
+// sendAlone sends the first unsettled publication, and waits for the outcome.
+func (o *outbox) sendAlone(c *connection) {
+	p := o.unsettled[0]
 	if p.onTrial && !proveSteady(c) {
 		p.strikes = 0
-		return false
+		return
 	}
 	if send(c, p); o.settle(c, p) {
-		return true
+		o.unsettled = o.unsettled[1:]
+		return
 	}
 	cause := context.Cause(c.ctx)
 	code, _ := errors.AsType[reason](cause)
@@ -193,13 +192,14 @@ func (o *outbox) sendAlone(c *connection, p *pending) bool {
 		p.onTrial = true
 	}
 	if p.strikes < trialsToBlame {
-		return false
+		return
 	}
-	if p.status {
+	o.unsettled = o.unsettled[1:]
+	if p.status { // the next would fare no better
 		o.endStatus()
+		o.unsettled = slices.DeleteFunc(o.unsettled, func(p *pending) bool { return p.status })
 	}
 	o.finish(p, errHangsUp)
-	return true
 }
 
 func proveSteady(c *connection) bool {

@@ -19,10 +19,11 @@ import (
 const Patience = 60 * time.Second
 
 // Embedded is a broker inside this process: nats-server's MQTT listener.
-// It speaks only 3.1.1, and hangs up on a topic that holds a space.
+// It speaks only 3.1.1, and redelivers after five seconds, not on connecting.
 type Embedded struct {
-	URL    string
-	server *server.Server
+	URL          string
+	WebsocketURL string
+	server       *server.Server
 }
 
 // StartEmbedded starts a broker that keeps its sessions in dir.
@@ -36,7 +37,8 @@ func StartEmbedded(dir string) (*Embedded, error) {
 		NoLog:      true,
 		NoSigs:     true,
 		MaxPayload: 8 << 20,
-		MQTT:       server.MQTTOpts{Host: "127.0.0.1", Port: server.RANDOM_PORT},
+		MQTT:       server.MQTTOpts{Host: "127.0.0.1", Port: server.RANDOM_PORT, AckWait: 5 * time.Second},
+		Websocket:  server.WebsocketOpts{Host: "127.0.0.1", Port: server.RANDOM_PORT, NoTLS: true},
 	})
 	if err != nil {
 		return nil, err
@@ -51,7 +53,11 @@ func StartEmbedded(dir string) (*Embedded, error) {
 		s.Shutdown()
 		return nil, err
 	}
-	return &Embedded{URL: fmt.Sprintf("tcp://127.0.0.1:%d", vars.MQTT.Port), server: s}, nil
+	return &Embedded{
+		URL:          fmt.Sprintf("tcp://127.0.0.1:%d", vars.MQTT.Port),
+		WebsocketURL: fmt.Sprintf("ws://127.0.0.1:%d/mqtt", vars.Websocket.Port),
+		server:       s,
+	}, nil
 }
 
 // NewEmbedded is [StartEmbedded] for a test.

@@ -16,7 +16,7 @@ import (
 )
 
 // Options configure a Mosquitto. The zero value keeps sessions across a
-// Restart, and queues without limit.
+// Restart, and queues all that a test can send.
 type Options struct {
 	Forgetful bool              // no persistence
 	MaxQueued int               // messages for each client
@@ -80,7 +80,7 @@ func (m *Mosquitto) configure(o Options) error {
 		"log_dest stderr",
 		fmt.Sprintf("persistence %t", !o.Forgetful),
 		"persistence_location " + m.dir + string(filepath.Separator),
-		fmt.Sprintf("max_queued_messages %d", o.MaxQueued),
+		fmt.Sprintf("max_queued_messages %d", cmp.Or(o.MaxQueued, 10_000_000)), // with 0, for no limit, 2.0.20 hangs up on a denied publication
 		fmt.Sprintf("allow_anonymous %t", len(o.Passwords) == 0),
 		fmt.Sprintf("listener %d 127.0.0.1", port),
 	}
