@@ -2,9 +2,5 @@
 
 package store
 
-import "weir/store/disk"
-
-// leastJournal is how much is journalled between checkpoints, however small they are.
-const leastJournal = 2 << 20
-
-func chooseDisk(d disk.Disk) disk.Disk { return d }
+// injectFaults does nothing in a binary that is shipped.
+func (*Store) injectFaults() {}

@@ -3,11 +3,12 @@
 package store
 
 import (
-	"weir/store/disk"
+	"cmp"
+
 	"weir/store/disk/disktest"
 )
 
-// leastJournal is small, so that many kills land in checkpoints.
-const leastJournal = 16 << 10
-
-func chooseDisk(disk.Disk) disk.Disk { return disk.Disk{Before: disktest.FromEnvironment().Before} }
+func (s *Store) injectFaults() {
+	faults := disktest.FromEnvironment()
+	s.disk.Before, s.leastJournal = faults.Before, cmp.Or(faults.LeastJournal, s.leastJournal)
+}

@@ -19,7 +19,7 @@ const (
 )
 
 // journalLimit makes checkpoints add at most a half to the bytes that traffic writes.
-func (s *Store) journalLimit() int64 { return max(leastJournal, 2*s.db.size) }
+func (s *Store) journalLimit() int64 { return max(s.leastJournal, 2*s.db.size) }
 
 // Due says whether to call Checkpoint: the journal has outgrown the last one, or it is time to try a failed disk
 // again. It is cheap. While Health.Fault is set, ask about once a second even when idle.

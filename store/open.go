@@ -18,7 +18,11 @@ var (
 
 // Open makes or opens the folder. Damage, and a full or read-only disk, are not errors: see Health.
 func Open(folder string, o Options) (*Store, error) {
-	s := &Store{folder: filepath.Clean(folder), disk: chooseDisk(o.Disk), outboxBytes: cmp.Or(o.OutboxBytes, defaultOutboxBytes)}
+	s := &Store{
+		folder: filepath.Clean(folder), disk: o.Disk,
+		outboxBytes: cmp.Or(o.OutboxBytes, defaultOutboxBytes), leastJournal: 2 << 20,
+	}
+	s.injectFaults()
 	err := s.claim()
 	if errors.Is(err, ErrLocked) {
 		return nil, err

@@ -36,7 +36,9 @@ type Store struct {
 	folder      string
 	disk        disk.Disk
 	outboxBytes int64
-	lock        io.Closer
+	// leastJournal is how much is journalled between checkpoints, however small they are.
+	leastJournal int64
+	lock         io.Closer
 
 	// db and found are what Open found, for Recover. A checkpoint replaces the first and empties the second.
 	db    database

@@ -20,8 +20,8 @@ type Faults struct {
 	Undo string
 	// SyncDelay is added to each sync.
 	SyncDelay time.Duration
-	// NoSync takes the syncs of files out of the Recorder's history, as if they had never been asked for.
-	NoSync bool
+	// LeastJournal, if set, makes checkpoints come after fewer bytes than usual.
+	LeastJournal int64
 	// KillAt makes the process kill itself before its nth change to the disk.
 	KillAt int64
 
@@ -52,7 +52,7 @@ func (f *Faults) Before(op disk.Op) error {
 	if op.Kind == disk.Sync || op.Kind == disk.SyncFolder {
 		time.Sleep(f.SyncDelay)
 	}
-	if f.Undo == "" || f.NoSync && op.Kind == disk.Sync {
+	if f.Undo == "" {
 		return nil
 	}
 	return f.recorder.Before(op)
