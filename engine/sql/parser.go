@@ -23,13 +23,15 @@ const (
 	defaultDepth = 200
 	chainFactor  = 10
 	maxErrors    = 20
+
+	depthRemedy = "compute parts of it in WITH steps, or raise limits.rule_depth"
 )
 
 // Parse reads a job. Its error is Errors, with at most one for each clause.
 func Parse(file *File, limits Limits) (*Script, error) {
 	if most := cmp.Or(limits.Bytes, defaultBytes); len(file.Text) > most {
 		return nil, Errors{{File: file, Cause: fmt.Sprintf("the rule has %d bytes, and the limit is %d", len(file.Text), most),
-			Remedy: "split it into several rules, or move long lists of values into a table"}}
+			Remedy: "split it, move long lists of values into a table, or raise limits.rule_size"}}
 	}
 	p := &parser{file: file, maxDepth: cmp.Or(limits.Depth, defaultDepth), token: scan(file.Text, 0), resumed: -1}
 	for p.token.kind != endOfFile {
@@ -122,7 +124,7 @@ func list[T any](p *parser, read func() T) []T {
 // nested reads something that counts toward the limit on nesting.
 func nested[T any](p *parser, read func() T) T {
 	if p.depth++; p.depth > p.maxDepth {
-		p.abandon(p.token.Span, fmt.Sprintf("the query is nested more than %d deep", p.maxDepth), "compute its inner parts in WITH steps")
+		p.abandon(p.token.Span, fmt.Sprintf("the query is nested more than %d deep", p.maxDepth), depthRemedy)
 	}
 	thing := read()
 	p.depth--
@@ -132,7 +134,7 @@ func nested[T any](p *parser, read func() T) T {
 // grow accounts for one more node above the operands read so far, so that walking the tree is safe.
 func (p *parser) grow() {
 	if p.height++; p.height > chainFactor*p.maxDepth {
-		p.abandon(p.token.Span, fmt.Sprintf("the expression chains more than %d operators", chainFactor*p.maxDepth), "compute parts of it in WITH steps")
+		p.abandon(p.token.Span, fmt.Sprintf("the expression chains more than %d operators", chainFactor*p.maxDepth), depthRemedy)
 	}
 }
 
