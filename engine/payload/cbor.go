@@ -57,7 +57,7 @@ func newCBOR(o Options) (*cborFormat, error) {
 func (f *cborFormat) read(d *Decoder, data []byte) error {
 	v, err := f.document(&d.builder, data)
 	if err == nil {
-		d.expand(v, d.path, nil)
+		d.expand(v, d.path)
 	}
 	return err
 }

@@ -56,6 +56,7 @@ type Decoder struct {
 	topic   string
 	arrival value.Time
 	events  []Event
+	scopes  []scope // outermost first
 }
 
 // NewDecoder makes a Decoder whose events have a slot for each of wants, and their Record too if whole is set.

@@ -11,31 +11,31 @@ import (
 type scope struct {
 	fields []value.Field
 	step   int // the field that the path goes through, which is not shown; or -1
-	outer  *scope
 }
 
 // expand emits the events that lie along path in v. An array gives its elements, wherever it is met. Where
 // the path leads nowhere, the object that was reached is the event, so that a device's other messages,
 // such as heartbeats, still count.
-func (d *Decoder) expand(v value.Value, path []string, outer *scope) {
+func (d *Decoder) expand(v value.Value, path []string) {
 	if v.Kind() != value.KindArray {
-		d.descend(v, path, outer)
+		d.descend(v, path)
 	}
 	for _, item := range v.Items() {
-		d.descend(item, path, outer)
+		d.descend(item, path)
 	}
 }
 
-func (d *Decoder) descend(v value.Value, path []string, outer *scope) {
+func (d *Decoder) descend(v value.Value, path []string) {
 	fields := v.Fields()
 	switch {
 	case d.exhausted():
 	case len(path) == 0 || len(fields) == 0:
-		d.emitWithin(v, outer)
+		d.emitWithin(v)
 	case path[0] == "*":
 		for _, f := range fields {
-			name := [1]value.Field{{Name: "name", Value: value.Text(f.Name)}}
-			d.expand(f.Value, path[1:], &scope{name[:], -1, outer})
+			mark := len(d.pending)
+			d.push("name", value.Text(f.Name))
+			d.enter(scope{d.record(mark).Fields(), -1}, f.Value, path[1:])
 		}
 	default:
 		step := slices.IndexFunc(fields, func(f value.Field) bool { return f.Name == path[0] })
@@ -43,15 +43,22 @@ func (d *Decoder) descend(v value.Value, path []string, outer *scope) {
 			step = indexFold(fields, path[0])
 		}
 		if step < 0 || fields[step].Value.IsNull() {
-			d.emitWithin(v, outer)
+			d.emitWithin(v)
 			return
 		}
-		d.expand(fields[step].Value, path[1:], &scope{fields, step, outer})
+		d.enter(scope{fields, step}, fields[step].Value, path[1:])
 	}
 }
 
-func (d *Decoder) emitWithin(v value.Value, outer *scope) {
-	if outer == nil {
+func (d *Decoder) enter(s scope, v value.Value, path []string) {
+	d.scopes = append(d.scopes, s)
+	d.expand(v, path)
+	last := len(d.scopes) - 1
+	d.scopes[last], d.scopes = scope{}, d.scopes[:last]
+}
+
+func (d *Decoder) emitWithin(v value.Value) {
+	if len(d.scopes) == 0 {
 		d.emitValue(v)
 		return
 	}
@@ -62,7 +69,7 @@ func (d *Decoder) emitWithin(v value.Value, outer *scope) {
 	for _, f := range v.Fields() {
 		d.push(f.Name, f.Value)
 	}
-	for s := outer; s != nil; s = s.outer {
+	for _, s := range slices.Backward(d.scopes) {
 		nearer := d.pending[mark:]
 		// The search is paid for like memory, so that no payload makes it quadratic.
 		if d.spent += min(len(nearer)+1, d.budget/len(s.fields)+1) * len(s.fields); d.exhausted() {

@@ -80,7 +80,7 @@ func (f *jsonFormat) event(d *Decoder, depth int) error {
 	}
 	if d.whole || d.path != nil || f.in.Next() != jx.Object {
 		v, err := f.value(nil, depth)
-		d.descend(v, d.path, nil)
+		d.descend(v, d.path)
 		return err
 	}
 	if depth >= d.maxDepth {
