@@ -246,7 +246,7 @@ func (p *jsonParser) skip(depth int) error {
 // mendJSON gives a copy of text that failed with err, with null for each bare NaN, Infinity or other failed
 // read. Python and Arduino libraries write those, though JSON forbids it. It gives nil if there are none.
 func mendJSON(text []byte, err error) []byte {
-	if _, limit := errors.AsType[limitError](err); limit {
+	if overLimit(err) {
 		return nil
 	}
 	return replaceWords(text, "null", func(word string, _ int) bool { return word != "null" && failedRead(word) })
@@ -257,7 +257,7 @@ func explainJSON(err error) error {
 	for errors.Unwrap(err) != nil {
 		err = errors.Unwrap(err)
 	}
-	if _, limit := errors.AsType[limitError](err); err == nil || limit {
+	if err == nil || overLimit(err) {
 		return err
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {

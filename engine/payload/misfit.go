@@ -42,9 +42,8 @@ func (m *Misfit) Error() string {
 		sample = fmt.Sprintf("hex %.*x", sampleBytes/3, m.sample)
 	}
 	text := fmt.Sprintf("%s; payload of %d bytes starts %s", cause, m.size, sample)
-	_, limit := errors.AsType[limitError](m.cause)
 	switch likely := m.likely(); {
-	case limit:
+	case m.OverLimit():
 	case likely == "gzip" && !m.options.Gzip:
 		text += "; it looks compressed: set gzip: true"
 	case likely == "gzip" || likely == "":
@@ -55,6 +54,9 @@ func (m *Misfit) Error() string {
 	}
 	return text
 }
+
+// OverLimit reports whether the payload was refused for its size or depth, and so may be well formed.
+func (m *Misfit) OverLimit() bool { return overLimit(m.cause) }
 
 // likely guesses the format from the sample. It gives "" if nothing fits.
 func (m *Misfit) likely() string {
@@ -105,7 +107,12 @@ type limitError string
 
 func (e limitError) Error() string { return string(e) }
 
-const raiseSize = "send smaller batches, or raise the payload size limit"
+func overLimit(err error) bool {
+	_, over := errors.AsType[limitError](err)
+	return over
+}
+
+const raiseSize = "send smaller batches, or raise limits.payload_size"
 
 func tooLarge(limit int) error {
 	return limitError(fmt.Sprintf("larger than the limit of %d bytes: %s", limit, raiseSize))
@@ -116,5 +123,5 @@ func tooMany(limit int) error {
 }
 
 func tooDeep(limit int) error {
-	return limitError(fmt.Sprintf("nested more than %d deep: flatten it, or raise the payload depth limit", limit))
+	return limitError(fmt.Sprintf("nested more than %d deep: flatten it, or raise limits.payload_depth", limit))
 }
