@@ -44,7 +44,9 @@ func (r *Reader) findLayout() (layout, error) {
 			best, best.delimiter = found, delimiter
 		}
 	}
-	if best.names == nil || len(best.names) == 1 && strings.ContainsAny(best.names[0], "\t;,") {
+	// Cut at the wrong delimiter, a row of data can pass for names.
+	if joined := strings.Join(best.names, ""); best.names == nil || strings.ContainsAny(joined, "\t;") && best.delimiter == ',' ||
+		strings.ContainsAny(joined, "\t;,") && len(best.names) == 1 {
 		return best, r.fault(1, "no line names the columns", "add a header, such as: sensorId,time,reading")
 	}
 	seen := map[string]bool{}
