@@ -50,7 +50,7 @@ func (r *Reader) readCSV() error {
 	}
 	fields := make([]value.Field, len(columns))
 	var scratch []byte
-	return r.rows(layout, 1, r.Bad, func(line int, cells []string) {
+	return r.rows(layout, pass{2, 2}, r.Bad, func(line int, cells []string) {
 		scratch = scratch[:0]
 		for i, c := range columns {
 			fields[i] = value.Field{Name: c.name}
@@ -63,7 +63,7 @@ func (r *Reader) readCSV() error {
 }
 
 func (r *Reader) survey(layout layout, columns []*column) error {
-	err := r.rows(layout, 0, func(*Fault) {}, func(line int, cells []string) {
+	err := r.rows(layout, pass{1, 2}, func(*Fault) {}, func(line int, cells []string) {
 		for _, c := range columns {
 			if c.index >= len(cells) || cells[c.index] == "" {
 				continue
@@ -83,9 +83,9 @@ func (r *Reader) survey(layout layout, columns []*column) error {
 	return r.settleDates(columns)
 }
 
-// rows visits the rows below the header, in the first or the second pass.
-func (r *Reader) rows(layout layout, pass float64, bad func(*Fault), visit func(line int, cells []string)) error {
-	s := splitter{window: r.open(func(done float64) float64 { return (pass + done) / 2 }), delimiter: layout.delimiter}
+// rows visits the rows below the header.
+func (r *Reader) rows(layout layout, part pass, bad func(*Fault), visit func(line int, cells []string)) error {
+	s := splitter{window: r.open(part), delimiter: layout.delimiter}
 	for s.next() {
 		switch {
 		case s.start <= layout.line:

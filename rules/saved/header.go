@@ -31,7 +31,7 @@ func (r *Reader) findLayout() (layout, error) {
 	var best layout
 	var rows []sampled
 	for _, delimiter := range []byte("\t;,|") {
-		s := splitter{window: r.open(nil), delimiter: delimiter}
+		s := splitter{window: r.open(pass{}), delimiter: delimiter}
 		for rows = nil; len(rows) < sampleRows && s.next(); {
 			if len(s.cells) > 0 {
 				rows = append(rows, sampled{s.start, cloned(s.cells)})

@@ -18,7 +18,7 @@ import (
 // MaxRowBytes bounds one row of a file.
 const MaxRowBytes = 4 << 20
 
-// Style settles what a CSV file itself leaves open. Empty settings are worked out from the file.
+// Style settles what a file itself leaves open. Empty settings are worked out from the file.
 type Style struct {
 	Dates   string `yaml:"dates" oneof:"dmy mdy ymd excel epoch"`
 	Decimal string `yaml:"decimal" oneof:"point comma"`
@@ -43,11 +43,12 @@ type Reader struct {
 	Path  string
 	Data  *io.SectionReader
 	Style Style
-	// TimeColumns name the CSV columns whose dates are rewritten in ISO 8601. AnyDates adds all that hold only dates.
+	// TimeColumns name the columns whose dates are rewritten in ISO 8601. AnyDates adds all of CSV's that hold only dates.
 	TimeColumns []string
 	AnyDates    bool
 
-	// Header, if set, gets the columns of a CSV file, and Record each of its rows. With no Record, the file is JSON.
+	// Header, if set, gets the columns of a CSV file, and Record each of its rows, and each of JSON's if its dates
+	// need rewriting. With no Record, the file is JSON.
 	Header func(columns []string)
 	Record func(line int, record value.Value)
 	// JSON gets what should be one JSON value. If it gives an error it must have had no other effect, since the
@@ -61,7 +62,7 @@ type Reader struct {
 
 // Read calls back for every row in order. An error is a *Fault that concerns the whole file, or the system's.
 func (r *Reader) Read() error {
-	w := r.open(nil)
+	w := r.open(pass{})
 	head := bytes.TrimSpace(w.ahead(1 << 10))
 	if w.err != nil {
 		return w.err
@@ -73,7 +74,7 @@ func (r *Reader) Read() error {
 		return r.fault(1, "this is not UTF-8 text, and has no byte order mark to say what it is", "save it as UTF-8")
 	case r.Record == nil, extension == ".json", extension == ".jsonl", extension == ".ndjson",
 		extension != ".csv" && extension != ".tsv" && len(head) > 0 && (head[0] == '{' || head[0] == '['):
-		return r.readJSON(r.open(func(done float64) float64 { return done }))
+		return r.readAnyJSON()
 	}
 	return r.readCSV()
 }
@@ -101,15 +102,17 @@ type window struct {
 
 const windowBytes = 128 << 10
 
-// open starts a pass through the file. share, if set, turns the progress of the pass into that of the whole job.
-func (r *Reader) open(share func(done float64) float64) *window {
+// pass is one of the times that a file is read through, counting from 1. The zero pass is a glance at its start.
+type pass struct{ number, of float64 }
+
+func (r *Reader) open(part pass) *window {
 	data := io.NewSectionReader(r.Data, 0, r.Data.Size())
 	size := int(min(windowBytes, data.Size()+1))
 	w := &window{line: 1, buffer: make([]byte, size), source: transform.NewReader(bufio.NewReaderSize(data, size), unicode.BOMOverride(transform.Nop))}
-	if share != nil && r.Progress != nil {
+	if part.of > 0 && r.Progress != nil {
 		w.progress = func() {
 			offset, _ := data.Seek(0, io.SeekCurrent) // which cannot fail
-			r.Progress(share(float64(offset) / float64(max(1, data.Size()))))
+			r.Progress((part.number - 1 + float64(offset)/float64(max(1, data.Size()))) / part.of)
 		}
 	}
 	return w

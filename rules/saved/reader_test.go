@@ -170,6 +170,11 @@ func TestJSONLayouts(t *testing.T) {
 	}
 }
 
+func TestJSONWithSpelledDates(t *testing.T) {
+	expectRows(t, newReader("log.json", `{"Time":"03/04/2026","a":"1/2/2026"}`+"\n{\n"+`{"time":"03/14/2026 8:15 PM"}`),
+		`{"Time":"2026-03-04T00:00:00","a":"1/2/2026"}`, "line 2: this JSON is cut short, or lacks a closing quote or bracket", `{"time":"2026-03-14T20:15:00"}`)
+}
+
 func TestABadJSONRowCostsOnlyItself(t *testing.T) {
 	const cut = "this JSON is cut short, or lacks a closing quote or bracket"
 	for bad, cause := range map[string]string{

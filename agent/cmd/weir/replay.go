@@ -24,7 +24,7 @@ type replayCommand struct {
 	Until     string     `placeholder:"TIME" help:"End at this time, such as 2026-03-10T09:00:00Z. Timers run on to it."`
 	Var       []string   `placeholder:"NAME=VALUE" sep:"none" help:"Set a variable. May be repeated."`
 	Timezone  rules.Zone `placeholder:"ZONE" help:"Where times with no zone were written, such as Europe/Berlin. The default is each input's own."`
-	Dates     string     `enum:",dmy,mdy,ymd,excel,epoch" default:"" placeholder:"ORDER" help:"How a CSV file writes dates, if it does not show: dmy, mdy, ymd, excel or epoch."`
+	Dates     string     `enum:",dmy,mdy,ymd,excel,epoch" default:"" placeholder:"ORDER" help:"How a file writes dates, if it does not show: dmy, mdy, ymd, excel or epoch."`
 	Decimal   string     `enum:",point,comma" default:"" placeholder:"MARK" help:"A CSV file's decimal mark, if it does not show: point or comma."`
 	Gateway   string     `default:"replay" placeholder:"NAME" help:"The gateway's name in topics and in _meta."`
 	Format    string     `enum:"json,csv" default:"json" placeholder:"FORMAT" help:"How to print results: json or csv."`
