@@ -3,7 +3,6 @@ package store
 import (
 	"maps"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -83,6 +82,10 @@ func (s *Store) fill(w *databaseWriter, blobs map[string][]byte) error {
 			w.put(blobItem, name, uint64(len(blob)), blob[at:min(at+itemSize, len(blob))])
 		}
 	}
+	files, err := s.outboxFiles()
+	if err != nil {
+		return err
+	}
 	keep := map[string]bool{}
 	for _, o := range s.outboxes {
 		if err := o.save(w, s.found.generation, keep); err != nil {
@@ -90,10 +93,6 @@ func (s *Store) fill(w *databaseWriter, blobs map[string][]byte) error {
 		}
 	}
 	folder := s.path(outboxName)
-	files, err := os.ReadDir(folder)
-	if err != nil {
-		return err
-	}
 	for _, file := range files {
 		if _, ours := parseBlockName(file.Name()); ours && !keep[filepath.Join(folder, file.Name())] {
 			if err := s.disk.Remove(filepath.Join(folder, file.Name())); err != nil {

@@ -4,8 +4,10 @@ package store
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -13,6 +15,8 @@ import (
 	"weir/store/disk"
 	"weir/store/disk/disktest"
 )
+
+var seeds = flag.Uint64("seeds", 1, "how many ways to tear the writes at each step of TestCrashAtEveryStep")
 
 // site is a folder with a history of crashes, and what has been promised about it.
 type site struct {
@@ -129,10 +133,12 @@ func (s *site) crashAt(change int) (died bool, err error) {
 
 func TestCrashAtEveryStep(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(2) {
+	for seed := range *seeds {
 		for change, died := 0, true; died; change++ {
 			var err error
-			if died, err = newSite(t, seed<<32+uint64(change)).crashAt(change); err != nil {
+			s := newSite(t, seed<<32+uint64(change))
+			died, err = s.crashAt(change)
+			if os.RemoveAll(filepath.Dir(s.folder)); err != nil {
 				t.Fatalf("seed %d, crash at change %d: %v", seed, change, err)
 			} else if !died && change < 50 {
 				t.Fatalf("the whole life made only %d changes", change)

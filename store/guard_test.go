@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 			select {}
 		case "overflow":
 			debug.SetMaxStack(1 << 20)
-			bottomless(0)
+			os.Exit(bottomless(0))
 		}
 		panic("poison")
 	})

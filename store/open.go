@@ -67,7 +67,7 @@ func Open(folder string, o Options) (*Store, error) {
 	return s, nil
 }
 
-// claim makes the folders and takes the lock, as far as that has not been done.
+// claim makes the folder and takes the lock, as far as that has not been done.
 func (s *Store) claim() error {
 	if names, err := os.ReadDir(s.folder); err == nil && len(names) == 0 {
 		_ = os.Chmod(s.folder, 0o700) // a folder that holds other things is not ours to close
@@ -89,11 +89,9 @@ func (s *Store) claim() error {
 		s.lock = lock
 	}
 	if fresh {
-		if err := s.disk.SyncFolder(filepath.Dir(s.folder)); err != nil {
-			return err
-		}
+		return s.disk.SyncFolder(filepath.Dir(s.folder))
 	}
-	return os.MkdirAll(s.path(outboxName), 0o700)
+	return nil
 }
 
 // finishInstall covers a crash between setting a damaged database aside and renaming its successor.
@@ -119,9 +117,18 @@ func (s *Store) startJournal() (err error) {
 	return err
 }
 
+// outboxFiles lists the outbox folder, which it makes if need be.
+func (s *Store) outboxFiles() ([]os.DirEntry, error) {
+	if err := os.MkdirAll(s.path(outboxName), 0o700); err != nil {
+		return nil, err
+	}
+	return os.ReadDir(s.path(outboxName))
+}
+
 // loadOutboxes rebuilds the queues from their files, the checkpoint and the journal, which overlap.
 func (s *Store) loadOutboxes(journal *scanner, whole bool) {
-	files, _ := os.ReadDir(s.path(outboxName))
+	files, err := s.outboxFiles()
+	s.check(err)
 	for _, file := range files {
 		name, ok := parseBlockName(file.Name())
 		info, err := file.Info()

@@ -3,6 +3,7 @@ package store
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -125,12 +126,12 @@ func TestRetained(t *testing.T) {
 	}
 	expect := func(want string) {
 		t.Helper()
-		got := ""
+		var got strings.Builder
 		for _, p := range m.Outbox("local").Retained() {
-			got += fmt.Sprintf("%s=%s ", p.Topic, p.Payload)
+			fmt.Fprintf(&got, "%s=%s ", p.Topic, p.Payload)
 		}
-		if got != want {
-			t.Errorf("retained: %q, want %q", got, want)
+		if got.String() != want {
+			t.Errorf("retained: %q, want %q", &got, want)
 		}
 	}
 	publish("a", "raised", true)

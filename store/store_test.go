@@ -271,7 +271,7 @@ func TestLargeStateIsNotHeldInMemory(t *testing.T) {
 	before, seen := liveHeap(), 0
 	watch := func([]byte) error {
 		if seen++; seen%100 == 0 && liveHeap()-before > 3<<20 {
-			t.Fatalf("%d bytes are held at chunk %d", liveHeap()-before, seen)
+			return fmt.Errorf("%d bytes are held at chunk %d", liveHeap()-before, seen)
 		}
 		return nil
 	}
