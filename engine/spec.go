@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"weir/engine/internal/plan"
+	"weir/engine/internal/timeline"
 	"weir/engine/payload"
 	"weir/engine/sql"
 	"weir/engine/value"
@@ -44,26 +46,13 @@ type Input struct {
 }
 
 // Policy says what becomes of events that are out of order, late or early.
-type Policy struct {
-	// Explicit says that the user set any of these, which gives even stateless SELECTs a timeline.
-	Explicit   bool
-	OutOfOrder value.Duration
-	// Late is how long before its arrival an event may be dated, if LimitLate is set.
-	Late      value.Duration
-	LimitLate bool
-	Early     value.Duration
-	Drop      bool
-}
+type Policy = timeline.Policy
 
 // DefaultEarly is the usual Policy.Early.
 const DefaultEarly = 5 * value.Minute
 
 // Table is reference data. Every row has a value for each column. The engine never changes it.
-type Table struct {
-	Name    string
-	Columns []string
-	Rows    [][]value.Value
-}
+type Table = plan.Table
 
 // Limits bound the state of each rule. Zero is no limit.
 type Limits struct {

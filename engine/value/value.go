@@ -84,6 +84,9 @@ func Text(s string) Value { return sequence(KindText, unsafe.Pointer(unsafe.Stri
 // Borrow views bytes as a string that is valid for as long as they do not change.
 func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// View gives the bytes of a string, which must not be changed.
+func View(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }
+
 // Record makes a record that shares the memory of fields.
 func Record(fields []Field) Value {
 	return sequence(KindRecord, unsafe.Pointer(unsafe.SliceData(fields)), len(fields), len(fields))

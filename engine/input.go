@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"weir/engine/internal/op"
+	"weir/engine/internal/plan"
+	"weir/engine/internal/state"
+	"weir/engine/payload"
+	"weir/engine/value"
+)
+
+const (
+	// recentTopics is how many topics' last payloads are surely known, to tell a retained repeat.
+	recentTopics = 110_000
+	// An event is surely known as a duplicate for so many events, or for so long, whichever ends first.
+	recentEvents, recentAge = 100_000, value.Day
+)
+
+// Message is what arrived on an input, at the engine's present wall time.
+type Message struct {
+	Input    int // index in Spec.Inputs
+	Topic    string
+	Columns  []string // a value for each of the input's Columns
+	Payload  []byte
+	Retained bool
+}
+
+// Request is something that a decoder wants published, such as a Sparkplug rebirth.
+type Request struct {
+	Input   int
+	Topic   string
+	Payload []byte
+}
+
+// input decodes messages once, for all the rules that read them.
+type input struct {
+	Input
+	cells
+	decoder *payload.Decoder
+	feeds   []*op.Feed
+	rules   []*rule
+	datings []*dating
+	stats   InputStats
+	noticed value.Time
+
+	payloads, events state.Recent
+	identity         []*value.Value
+	key              []byte
+	picked           payload.Event
+}
+
+func (e *Engine) newInput(spec Input) *input {
+	clock := &e.waitingOn(spec.Link).Now
+	in := &input{Input: spec, stats: InputStats{Name: spec.Name}, cells: cells{topicColumns: spec.Columns},
+		payloads: state.Recent{Capacity: recentTopics},
+		events:   state.Recent{Capacity: recentEvents, Age: recentAge, Clock: clock}}
+	for _, path := range spec.Dedupe {
+		in.identity = append(in.identity, in.cell(&plan.Column{Path: strings.Split(path, "."), Named: true}))
+	}
+	return in
+}
+
+func (in *input) connect(r *rule, feed *op.Feed) {
+	in.feeds = append(in.feeds, feed)
+	first := len(in.rules) == 0 || in.rules[len(in.rules)-1] != r
+	if first {
+		in.rules = append(in.rules, r)
+	}
+	in.dating(feed).connect(r, feed, first)
+}
+
+// open makes the decoder, once every rule has asked for its cells.
+func (in *input) open() (err error) {
+	if in.decoder, err = payload.NewDecoder(in.Payload, in.wants, in.whole != nil); err != nil {
+		return fmt.Errorf("input %s: %w", in.Name, err)
+	}
+	return nil
+}
+
+// Push runs one message. The error is a bad payload, which is counted and changes nothing else.
+func (e *Engine) Push(m *Message) error {
+	in, now := e.inputs[m.Input], e.wall.Now
+	in.stats.Messages++
+	topic, content := xxhash.Sum64String(m.Topic), xxhash.Sum64(m.Payload)
+	if m.Retained && in.payloads.Has(topic, content) {
+		in.stats.Ignored++
+		return nil
+	}
+	events, err := in.decoder.Decode(m.Topic, m.Payload, now)
+	if err != nil {
+		if in.stats.Bad++; in.stats.Bad == 1 || max(now.Sub(in.noticed), in.noticed.Sub(now)) >= value.Second {
+			in.stats.LastError, in.noticed = fmt.Sprintf("%.200q: %v", m.Topic, err), now
+		}
+		return err
+	}
+	in.payloads.Put(topic, content)
+	for i := range events {
+		in.load(&events[i], m, now, topic^content+uint64(i))
+		if in.repeats() {
+			continue
+		}
+		for _, r := range in.rules {
+			r.stats.Events++
+		}
+		for _, feed := range in.feeds {
+			feed.Push(m.Retained)
+		}
+	}
+	return nil
+}
+
+// repeats counts the event in the cells, and reports whether dedupe has seen it before. One with none of the
+// fields that would tell is never a repeat.
+func (in *input) repeats() bool {
+	in.stats.Events++
+	in.key = in.key[:0]
+	known := false
+	for _, cell := range in.identity {
+		in.key, known = value.AppendKey(in.key, *cell), known || !cell.IsNull()
+	}
+	if !known {
+		return false
+	}
+	key := xxhash.Sum64(in.key)
+	if in.events.Has(key, 0) {
+		in.stats.Duplicates++
+		return true
+	}
+	in.events.Put(key, 0)
+	return false
+}
+
+// Requests gives, and forgets, what decoders want published.
+func (e *Engine) Requests() (list []Request) {
+	for i, in := range e.inputs {
+		if in.Payload.Rebirth {
+			for _, r := range in.decoder.Requests() {
+				list = append(list, Request{i, r.Topic, r.Payload})
+			}
+		}
+	}
+	return list
+}

@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"fmt"
+
+	"weir/engine/internal/op"
+	"weir/engine/spell"
+	"weir/engine/value"
+)
+
+// Alarm is a raised or shelved alarm.
+type Alarm struct {
+	Rule, Output, Key string
+	Raised            bool
+	Since             value.Time
+	ShelvedUntil      value.Time    // zero if it is not shelved
+	Fields            []value.Field // its latest row
+}
+
+type (
+	// Explanation tells why a rule did or did not fire. It owns its memory and marshals to JSON.
+	Explanation = op.Explanation
+	// Condition is one part of a WHERE, HAVING, RAISE WHEN or CLEAR WHEN, as last traced.
+	Condition = op.Condition
+	// State is what one operator holds for one key: history, an open window, pending timers.
+	State = op.KeyState
+)
+
+// Alarms lists what is raised or shelved.
+func (e *Engine) Alarms() (list []Alarm) {
+	for _, r := range e.rules {
+		for _, a := range r.Alarms {
+			for _, s := range a.Standing() {
+				list = append(list, Alarm{r.stats.Name, a.Output.Into.Text, s.Key, s.Raised, s.Since, s.ShelvedUntil, s.Fields})
+			}
+		}
+	}
+	return list
+}
+
+// Shelve holds back a key's raises and reminders for a time. Zero ends that.
+func (e *Engine) Shelve(rule, key string, length value.Duration) error {
+	return e.command(rule, key, func(a *op.Alarm) bool { return a.Shelve(key, length) })
+}
+
+// Forget clears a key's alarms, with the reason, and drops them.
+func (e *Engine) Forget(rule, key string) error {
+	return e.command(rule, key, func(a *op.Alarm) bool { return a.Forget(key) })
+}
+
+// command applies an operator's command to each alarm of a rule, of which at least one must know the key.
+func (e *Engine) command(name, key string, apply func(*op.Alarm) (known bool)) error {
+	r, err := e.namedRule(name)
+	if err != nil {
+		return err
+	}
+	if len(r.Alarms) == 0 {
+		return fmt.Errorf("rule %s has no ALARM clause", r.stats.Name)
+	}
+	known := false
+	for _, a := range r.Alarms {
+		known = apply(a) || known
+	}
+	if !known {
+		return fmt.Errorf("rule %s knows no key %q: %s", r.stats.Name, key, spell.Remedy(key, r.Alarms[0].Labels(), "weir alarms lists the raised ones"))
+	}
+	return nil
+}
+
+// Trace records the events and conditions of one rule and key (any key, if empty) from now on, for Explain. It
+// slows the rule, so it is meant for a scratch Engine that replays the journal since the last checkpoint.
+func (e *Engine) Trace(rule, key string) error {
+	r, err := e.namedRule(rule)
+	if err == nil {
+		r.Trace(key)
+	}
+	return err
+}
+
+// Explain gives the state of a rule for a key (for some keys, if empty), and what Trace recorded.
+func (e *Engine) Explain(rule, key string) (Explanation, error) {
+	r, err := e.namedRule(rule)
+	if err != nil {
+		return Explanation{}, err
+	}
+	return r.Explain(key), nil
+}
+
+func (e *Engine) namedRule(name string) (*rule, error) {
+	if r := e.findRule(name); r != nil {
+		return r, nil
+	}
+	var names []string
+	for _, r := range e.rules {
+		names = append(names, r.stats.Name)
+	}
+	return nil, fmt.Errorf("no rule is named %q: %s", name, spell.Remedy(name, names, "weir status lists the rules"))
+}

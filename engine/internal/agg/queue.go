@@ -1,0 +1,316 @@
+package agg
+
+import (
+	"math"
+	"slices"
+
+	"weir/engine/internal/state"
+	"weir/engine/value"
+)
+
+// Set is the aggregates of one operator. It works on that operator's queues.
+type Set struct {
+	// Args is where the caller puts a row's arguments for Add, each aggregate's after the last's.
+	Args []value.Value
+	// Results is where Evaluate puts each aggregate's result, borrowed until the queue next changes.
+	Results []value.Value
+	// Overflow hears of a result that is NULL because it is too large.
+	Overflow func()
+
+	members  []member
+	stride   int // a slice is its end, then every accumulator
+	holistic bool
+	scratch  []value.Value
+}
+
+type member struct {
+	Func
+	merger   merger
+	from, to int // its accumulator within a slice
+	args     int
+}
+
+// NewSet joins aggregates that take these numbers of arguments.
+func NewSet(funcs []Func, args []int, overflow func()) *Set {
+	s := &Set{stride: 1, Results: make([]value.Value, len(funcs)), Overflow: overflow}
+	for i, f := range funcs {
+		m := member{Func: f, from: s.stride, to: s.stride + f.width(), args: args[i]}
+		m.merger, _ = f.(merger)
+		s.members, s.stride, s.holistic = append(s.members, m), m.to, s.holistic || m.merger == nil
+		s.Args = append(s.Args, make([]value.Value, args[i])...)
+	}
+	s.scratch = make([]value.Value, s.stride)
+	return s
+}
+
+// Queue is one key's time slices, oldest first. The zero Queue is empty.
+type Queue struct {
+	slices  []value.Value
+	head    int32 // where the oldest slice starts
+	content int32 // bytes that the accumulators point at
+	folds   *folds
+}
+
+// folds are partial results that make evaluation amortised O(1), by the two-stack method. They count slices
+// from the oldest, and can be rebuilt from those counts.
+type folds struct {
+	// Each of the first front slices has an entry in suffixes, which merges it with the rest of them. The
+	// oldest slice's entry is last.
+	front    int
+	suffixes []value.Value
+	// The slices from front up to folded are merged in back.
+	folded int
+	back   []value.Value
+	// The first bagged slices are in the bags.
+	bagged int
+	bags   []bag
+}
+
+// Empty reports whether q holds no slice.
+func (q *Queue) Empty() bool { return len(q.slices) == 0 }
+
+// Oldest gives the end of the first slice of a queue that is not empty.
+func (q *Queue) Oldest() value.Time { return q.slices[q.head].Time() }
+
+// Len gives the number of slices.
+func (s *Set) Len(q *Queue) int { return (len(q.slices) - int(q.head)) / s.stride }
+
+// Size estimates the memory of q. An empty queue keeps room for one slice.
+func (s *Set) Size(q *Queue) int {
+	return (2*max(len(q.slices)-int(q.head), s.stride)-s.stride)*value.Bytes + int(q.content)
+}
+
+func (s *Set) slice(q *Queue, i int) []value.Value {
+	return q.slices[int(q.head)+i*s.stride:][:s.stride]
+}
+
+// upTo gives the number of slices that end by t. It looks back from the newest, as t is seldom far behind.
+func (s *Set) upTo(q *Queue, t value.Time) int {
+	n := s.Len(q)
+	for n > 0 && s.slice(q, n-1)[0].Time() > t {
+		n--
+	}
+	return n
+}
+
+// After gives the end of the first slice that ends after t.
+func (s *Set) After(q *Queue, t value.Time) (end value.Time, ok bool) {
+	if i := s.upTo(q, t); i < s.Len(q) {
+		return s.slice(q, i)[0].Time(), true
+	}
+	return 0, false
+}
+
+// Grows reports whether adding to the slice that ends at end would take more than the room that q has.
+func (s *Set) Grows(q *Queue, end value.Time) bool {
+	return !q.Empty() && (s.holistic || q.slices[len(q.slices)-s.stride].Time() != end)
+}
+
+// Add puts Args into the slice that ends at end.
+func (s *Set) Add(q *Queue, end value.Time) {
+	at := len(q.slices) - s.stride
+	if at < 0 || q.slices[at].Time() != end {
+		at = s.place(q, end)
+	}
+	if f := q.folds; f != nil && at < int(q.head)+max(f.folded, f.bagged)*s.stride {
+		q.folds = nil
+	}
+	slice, args := q.slices[at:], s.Args
+	for i := range s.members {
+		m := &s.members[i]
+		if !args[0].IsNull() {
+			q.content += int32(m.add(slice[m.from:m.to], args[:m.args]))
+		}
+		args = args[m.args:]
+	}
+}
+
+// place finds or inserts the slice that ends at end, and gives where it starts.
+func (s *Set) place(q *Queue, end value.Time) int {
+	at := int(q.head) + s.upTo(q, end)*s.stride
+	if at > int(q.head) && q.slices[at-s.stride].Time() == end {
+		return at - s.stride
+	}
+	if len(q.slices) == cap(q.slices) && int(q.head) > len(q.slices)/8 {
+		q.slices = slices.Delete(q.slices, 0, int(q.head))
+		at, q.head = at-int(q.head), 0
+	}
+	clear(s.scratch)
+	s.scratch[0] = value.Datetime(end)
+	q.slices = slices.Insert(q.slices, at, s.scratch...)
+	return at
+}
+
+// Evict drops the slices that end by t.
+func (s *Set) Evict(q *Queue, t value.Time) {
+	for !q.Empty() && q.Oldest() <= t {
+		oldest := s.slice(q, 0)
+		if q.folds != nil {
+			s.unfold(q.folds, oldest)
+		}
+		if q.content > 0 {
+			q.content -= int32(value.SizeOf(oldest) - s.stride*value.Bytes)
+		}
+		clear(oldest)
+		if q.head += int32(s.stride); int(q.head) == len(q.slices) {
+			*q = Queue{slices: q.slices[:0]}
+		}
+	}
+	if live := q.slices[q.head:]; cap(q.slices) > 4*(len(live)+s.stride) {
+		q.slices, q.head = append([]value.Value(nil), live...), 0
+	}
+}
+
+// unfold takes the oldest slice out of the folds.
+func (s *Set) unfold(f *folds, oldest []value.Value) {
+	if f.front > 0 {
+		f.front, f.folded = f.front-1, f.folded-1
+		f.suffixes = f.suffixes[:f.front*s.stride]
+	} else {
+		f.folded = 0
+	}
+	if f.bagged > 0 {
+		f.bagged--
+		for i, b := range f.bags {
+			if b != nil {
+				b.leave(oldest[s.members[i].from].Items())
+			}
+		}
+	}
+}
+
+// Evaluate fills Results from the slices that end by t, and reports whether there are any.
+func (s *Set) Evaluate(q *Queue, t value.Time) bool {
+	n := s.upTo(q, t)
+	if n == 0 {
+		return false
+	}
+	if f := q.folds; f != nil && (f.folded >= n || f.bagged > n) {
+		q.folds = nil
+	}
+	if q.folds == nil && (n > 1 || s.holistic) {
+		q.folds = new(folds)
+	}
+	// The newest slice stays out of the folds, so that adding to it disturbs nothing.
+	total := s.slice(q, n-1)
+	if n > 1 {
+		s.fold(q, n-1)
+		clear(s.scratch)
+		if f := q.folds; f.front > 0 {
+			copy(s.scratch, f.suffixes[(f.front-1)*s.stride:])
+		}
+		s.merge(s.scratch, q.folds.back)
+		s.merge(s.scratch, total)
+		total = s.scratch
+	}
+	if s.holistic {
+		s.fill(q, n)
+	}
+	for i := range s.members {
+		var result value.Value
+		if m := &s.members[i]; m.merger != nil {
+			result = m.merger.result(total[m.from:m.to])
+		} else {
+			result = q.folds.bags[i].result()
+		}
+		if result.Kind() == value.KindFloat && !(math.Abs(result.Float()) <= math.MaxFloat64) {
+			s.Overflow()
+			result = value.Value{}
+		}
+		s.Results[i] = result
+	}
+	return true
+}
+
+// fold extends the folds to the first n slices.
+func (s *Set) fold(q *Queue, n int) {
+	f := q.folds
+	if f.folded == 0 {
+		s.flip(q, n)
+	}
+	for ; f.folded < n; f.folded++ {
+		s.merge(f.back, s.slice(q, f.folded))
+	}
+}
+
+// flip starts the folds again, with the first n slices in front.
+func (s *Set) flip(q *Queue, n int) {
+	f := q.folds
+	f.front, f.folded = n, n
+	f.back = append(f.back[:0], make([]value.Value, s.stride)...)
+	f.suffixes = slices.Grow(f.suffixes[:0], n*s.stride)
+	for i := range n {
+		f.suffixes = append(f.suffixes, s.slice(q, n-1-i)...)
+		if i > 0 {
+			s.merge(f.suffixes[i*s.stride:], f.suffixes[(i-1)*s.stride:])
+		}
+	}
+}
+
+// fill extends the bags to the first n slices.
+func (s *Set) fill(q *Queue, n int) {
+	f := q.folds
+	if f.bags == nil {
+		f.bags = make([]bag, len(s.members))
+	}
+	for i, m := range s.members {
+		if h, ok := m.Func.(holistic); ok {
+			if f.bags[i] == nil {
+				f.bags[i] = h.newBag()
+			}
+			for j := f.bagged; j < n; j++ {
+				f.bags[i].enter(s.slice(q, j)[m.from].Items())
+			}
+		}
+	}
+	f.bagged = n
+}
+
+func (s *Set) merge(slice, later []value.Value) {
+	for i := range s.members {
+		if m := &s.members[i]; m.merger != nil {
+			m.merger.merge(slice[m.from:m.to], later[m.from:m.to])
+		}
+	}
+}
+
+// Peek is Evaluate that leaves q exactly as it is.
+func (s *Set) Peek(q *Queue, t value.Time) bool {
+	view := *q
+	view.folds = nil
+	return s.Evaluate(&view, t)
+}
+
+// Shift moves every slice in time.
+func (s *Set) Shift(q *Queue, by value.Duration) {
+	for i := range s.Len(q) {
+		end := &s.slice(q, i)[0]
+		*end = value.Datetime(end.Time().Add(by))
+	}
+}
+
+// Visit saves or restores q. The folds come back as they were, so that floats round as in an unbroken run.
+func (s *Set) Visit(c *state.Codec, q *Queue) {
+	live := q.slices[q.head:]
+	var f folds
+	if q.folds != nil {
+		f = *q.folds
+	}
+	c.Values(&live)
+	state.Number(c, &f.front)
+	state.Number(c, &f.folded)
+	state.Number(c, &f.bagged)
+	n := len(live) / s.stride
+	if !c.Restoring() || !c.Require(len(live)%s.stride == 0 && min(f.front, f.bagged) >= 0 && f.front <= f.folded && max(f.folded, f.bagged) <= n) {
+		return
+	}
+	*q = Queue{slices: live, content: int32(value.SizeOf(live) - len(live)*value.Bytes)}
+	if f.folded > 0 || f.bagged > 0 {
+		q.folds = new(folds)
+		s.flip(q, f.front)
+		for ; q.folds.folded < f.folded; q.folds.folded++ {
+			s.merge(q.folds.back, s.slice(q, q.folds.folded))
+		}
+		s.fill(q, f.bagged)
+	}
+}

@@ -1,0 +1,201 @@
+package op
+
+import (
+	"fmt"
+	"slices"
+
+	"weir/engine/internal/agg"
+	"weir/engine/internal/expr"
+	"weir/engine/internal/plan"
+	"weir/engine/internal/state"
+	"weir/engine/internal/timeline"
+	"weir/engine/value"
+)
+
+func (l *lane) analytic(node *plan.Analytic) *stream {
+	in := l.input(node, 0)
+	if len(node.Calls) == 0 {
+		return in
+	}
+	out, results := in.next(), make([]value.Value, len(node.Calls))
+	out.provide = func(c *plan.Column) *value.Value { return &results[c.Index] }
+	calls := make([]func() bool, len(node.Calls))
+	for i, c := range node.Calls {
+		b := lookBack{Call: c, row: in.row, keys: newKeyer(l.compileAll(c.Keys, in), false), when: l.compile(c.When, in), result: &results[i]}
+		switch {
+		case c.Aggregate != nil:
+			calls[i] = l.trailing(b, in)
+		case c.Value != nil:
+			calls[i] = l.lag(b, in)
+		default:
+			calls[i] = l.isFirst(b)
+		}
+	}
+	in.subscribe(func() {
+		for _, compute := range calls {
+			if !compute() { // its key was refused, so its result would be a guess
+				return
+			}
+		}
+		out.emit()
+	})
+	return out
+}
+
+// lookBack is what all analytic functions share.
+type lookBack struct {
+	*plan.Call
+	row    *timeline.Row
+	keys   keyer
+	when   expr.Eval
+	result *value.Value
+}
+
+// find gives the current row's entry, and whether the row passes WHEN. Only a row that does can add an entry,
+// and then a nil entry is a refusal.
+func find[T any](b *lookBack, table *state.Table[T]) (e *state.Entry[T], passes bool) {
+	if b.when == nil || b.when().True() {
+		return table.Use(b.keys.key()), true
+	}
+	return table.Find(value.Borrow(b.keys.key())), false
+}
+
+// lookBackTable makes a table whose idle keys stay a day past the limit, in case their events are delayed.
+func lookBackTable[T any](l *lane, limit value.Duration) *state.Table[T] {
+	table := newTable[T](l)
+	table.Spare = func(_ *T, idle value.Duration, needed bool) bool {
+		return idle > limit+value.Day || needed && idle > limit
+	}
+	return &table
+}
+
+// history is a ring of a key's latest values, with their steady times.
+type history struct {
+	past   []past
+	oldest int
+}
+
+type past struct {
+	time  value.Time
+	value value.Value
+}
+
+const pastSize = 8 + value.Bytes
+
+func (h *history) inOrder() []past {
+	if h.oldest == 0 {
+		return h.past
+	}
+	return slices.Concat(h.past[h.oldest:], h.past[:h.oldest])
+}
+
+// lag is LAG, and LAST, which is LAG with an offset of zero.
+func (l *lane) lag(b lookBack, in *stream) func() bool {
+	current, otherwise := l.compile(b.Value, in), l.compile(b.Default, in)
+	l.probe("", b.Value, in)
+	length := max(1, b.Offset)
+	table := lookBackTable[history](l, b.Limit)
+	table.Visit = func(c *state.Codec, e *state.Entry[history]) {
+		all := e.State.inOrder()
+		state.Slice(c, &all, func(p *past) {
+			state.Number(c, &p.time)
+			c.Value(&p.value)
+		})
+		if c.Restoring() {
+			e.State = history{past: all[max(0, len(all)-length):]}
+			for _, p := range e.State.past {
+				table.Grow(e, pastSize+p.value.Size())
+			}
+		}
+	}
+	l.keep(b.Span, b.Print, table, explainTable(table, func(h *history) (lines []string) {
+		for _, p := range slices.Backward(h.inOrder()[max(0, len(h.past)-explained):]) {
+			lines = append(lines, fmt.Sprintf("%s at %v", value.AppendJSON(nil, p.value), p.time.Add(l.host.Wall.Line.Offset)))
+		}
+		return lines
+	}))
+	return func() bool {
+		e, passes := find(&b, table)
+		if e == nil {
+			*b.result = otherwise()
+			return !passes
+		}
+		h, now := &e.State, b.row.Steady()
+		if len(h.past) == length && now.Sub(h.past[h.oldest].time) <= b.Limit {
+			*b.result = h.past[h.oldest].value
+		} else {
+			*b.result = otherwise()
+		}
+		if !passes {
+			return true
+		}
+		if len(h.past) < length {
+			if len(h.past) > 0 && !table.Budget.Grant() {
+				return false
+			}
+			h.past, h.oldest = append(h.past, past{}), len(h.past)
+			table.Grow(e, pastSize)
+		}
+		p := &h.past[h.oldest]
+		if p.time = now; h.oldest+1 == len(h.past) {
+			h.oldest = 0
+		} else {
+			h.oldest++
+		}
+		table.Grow(e, p.value.Keep(current()))
+		if b.Offset == 0 {
+			*b.result = p.value
+		}
+		return true
+	}
+}
+
+// isFirst remembers the end of each key's latest interval.
+func (l *lane) isFirst(b lookBack) func() bool {
+	table := lookBackTable[value.Time](l, b.Limit)
+	table.Visit = func(c *state.Codec, e *state.Entry[value.Time]) { state.Number(c, &e.State) }
+	l.keep(b.Span, b.Print, table, explainTable(table, func(end *value.Time) []string {
+		return []string{fmt.Sprintf("has had the first event of the interval that ends at %v", *end)}
+	}))
+	return func() bool {
+		e, passes := find(&b, table)
+		*b.result = value.Int(0)
+		if end := roundUp(b.row.Time, b.Limit, 0); passes && e != nil && e.State != end {
+			e.State, *b.result = end, value.Int(1)
+		}
+		return e != nil || !passes
+	}
+}
+
+// trailing aggregates what a sliding window that ends at the row would hold.
+func (l *lane) trailing(b lookBack, in *stream) func() bool {
+	a := l.aggregates([]*plan.Aggregate{b.Aggregate}, in)
+	var none value.Value
+	switch b.Aggregate.Func.(type) {
+	case agg.Count, agg.Distinct:
+		none = value.Int(0)
+	}
+	table := lookBackTable[agg.Queue](l, b.Limit)
+	table.Visit = func(c *state.Codec, e *state.Entry[agg.Queue]) {
+		a.Visit(c, &e.State)
+		table.Resize(e, a.Size(&e.State))
+	}
+	l.keep(b.Span, b.Print, table, explainTable(table, a.describe))
+	return func() bool {
+		e, passes := find(&b, table)
+		if *b.result = none; e == nil {
+			return !passes
+		}
+		q, now := &e.State, b.row.Steady()
+		a.Evict(q, now.Add(-b.Limit))
+		granted := !passes || !a.Grows(q, now) || table.Budget.Grant()
+		if passes && granted {
+			a.load()
+			a.Add(q, now)
+		}
+		if table.Resize(e, a.Size(q)); a.Evaluate(q, now) {
+			*b.result = a.Results[0]
+		}
+		return granted
+	}
+}

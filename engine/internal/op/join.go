@@ -1,0 +1,187 @@
+package op
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+	"unsafe"
+
+	"weir/engine/internal/expr"
+	"weir/engine/internal/plan"
+	"weir/engine/internal/state"
+	"weir/engine/internal/timeline"
+	"weir/engine/value"
+)
+
+// join joins two streams. Each row meets those that the other side keeps, and is then kept for as long as a
+// later one could match it.
+type join struct {
+	*plan.Join
+	lane    *lane
+	out     *stream
+	sides   [2]joinSide
+	matches expr.Eval
+	table   state.Table[meeting]
+}
+
+type joinSide struct {
+	in      *stream
+	keys    keyer
+	layout  state.Layout
+	columns []computed
+	// A row at t can match the other side's rows from t+from to t+to.
+	from, to value.Duration
+}
+
+// meeting is the rows that one key has on each side, in time order.
+type meeting struct {
+	op    *join
+	entry *state.Entry[meeting]
+	timer timeline.Timer
+	rows  [2][]joinRow
+}
+
+type joinRow struct {
+	time    value.Time
+	matched bool
+	values  []value.Value
+}
+
+func (r *joinRow) size() int { return int(unsafe.Sizeof(*r)) + value.SizeOf(r.values) }
+
+func (l *lane) join(node *plan.Join) *stream {
+	j := &join{Join: node, lane: l, table: newTable[meeting](l)}
+	j.sides[0].from, j.sides[0].to, j.sides[1].from, j.sides[1].to = node.Low, node.High, -node.High, -node.Low
+	for i := range j.sides {
+		s := &j.sides[i]
+		s.in = l.input(node, i)
+		s.keys = newKeyer(l.compileAll(node.Keys[i], s.in), true)
+		s.in.subscribe(func() { j.push(i) })
+	}
+	j.out = l.origin(node, func(c *plan.Column) *value.Value {
+		s := &j.sides[c.Index]
+		column := computed{s.layout.Add(c.Print.Loose), l.compile(c.From[0], s.in)}
+		s.columns = append(s.columns, column)
+		return column.cell
+	})
+	j.matches = l.compile(node.On, j.out)
+	j.table.Visit = j.visit
+	j.table.Spare = func(m *meeting, idle value.Duration, needed bool) bool {
+		return m.timer.Line() == nil && (needed || idle > value.Minute)
+	}
+	l.keep(node.Span, l.timed(node.Print), &j.table, explainTable(&j.table, func(m *meeting) []string {
+		return []string{fmt.Sprintf("%d left rows and %d right rows wait for a match", len(m.rows[0]), len(m.rows[1]))}
+	}))
+	return j.out
+}
+
+func (j *join) push(side int) {
+	own, other := &j.sides[side], &j.sides[1-side]
+	row, key := own.in.row, own.keys.key()
+	outer := j.Outer && side == 0
+	if own.keys.hasNull() && !outer {
+		return
+	}
+	fill(own.columns)
+	kept := joinRow{time: row.Time}
+	if e := j.table.Find(value.Borrow(key)); e != nil {
+		rows := e.State.rows[1-side]
+		for i := firstFrom(rows, row.Time.Add(own.from)); i < len(rows) && rows[i].time <= row.Time.Add(own.to); i++ {
+			other.layout.Put(rows[i].values)
+			*j.out.row = *row
+			j.out.row.Time = max(row.Time, rows[i].time)
+			if j.matches == nil || j.matches().True() {
+				kept.matched, rows[i].matched = true, true
+				j.out.emit()
+			}
+		}
+	}
+	if own.to < 0 { // no later row can match
+		if outer && !kept.matched {
+			j.unmatched(*row)
+		}
+		return
+	}
+	if e := j.table.Use(key); e != nil && j.table.Budget.Grant() {
+		m := j.meeting(e)
+		kept.values = own.layout.Capture()
+		m.rows[side] = slices.Insert(m.rows[side], firstFrom(m.rows[side], row.Time+1), kept)
+		j.table.Grow(e, kept.size())
+		m.arm(row.Line)
+	}
+}
+
+func firstFrom(rows []joinRow, t value.Time) int {
+	if len(rows) == 0 || rows[len(rows)-1].time < t {
+		return len(rows)
+	}
+	return sort.Search(len(rows), func(i int) bool { return rows[i].time >= t })
+}
+
+// unmatched passes on the left row that is in the cells, with NULL on the right.
+func (j *join) unmatched(row timeline.Row) {
+	j.sides[1].layout.Put(nil)
+	*j.out.row = row
+	j.out.emit()
+}
+
+func (j *join) meeting(e *state.Entry[meeting]) *meeting {
+	m := &e.State
+	if m.op == nil {
+		m.op, m.entry, m.timer = j, e, timeline.Timer{Owner: m, Rank: j.lane.rank(j.Join)}
+	}
+	return m
+}
+
+func (m *meeting) Key() string { return m.entry.Key }
+
+func (m *meeting) arm(line *timeline.Line) {
+	due := timeline.Never
+	for side, rows := range m.rows {
+		if len(rows) > 0 {
+			due = min(due, rows[0].time.Add(m.op.sides[side].to))
+		}
+	}
+	m.timer.Set(line, due)
+}
+
+// Fire drops the rows that nothing can match any more.
+func (m *meeting) Fire(due value.Time) {
+	j, line := m.op, m.timer.Line()
+	for side := range m.rows {
+		rows := &m.rows[side]
+		for len(*rows) > 0 && (*rows)[0].time.Add(j.sides[side].to) <= due {
+			row := (*rows)[0]
+			(*rows)[0], *rows = joinRow{}, (*rows)[1:]
+			j.table.Grow(m.entry, -row.size())
+			if j.Outer && side == 0 && !row.matched {
+				j.sides[0].layout.Put(row.values)
+				j.unmatched(timeline.Row{Time: due, Line: line, Label: j.lane.label(m.entry.Key)})
+			}
+		}
+	}
+	m.arm(line)
+}
+
+func (m *meeting) Shift(by value.Duration) {
+	for _, rows := range m.rows {
+		for i := range rows {
+			rows[i].time = rows[i].time.Add(by)
+		}
+	}
+	m.arm(m.timer.Line())
+}
+
+func (j *join) visit(c *state.Codec, e *state.Entry[meeting]) {
+	m, size := j.meeting(e), 0
+	for side := range m.rows {
+		state.Slice(c, &m.rows[side], func(row *joinRow) {
+			state.Number(c, &row.time)
+			c.Bool(&row.matched)
+			j.sides[side].layout.Visit(c, &row.values)
+			size += row.size()
+		})
+	}
+	j.table.Resize(e, size)
+	m.arm(j.lane.visitLine(c, &m.timer))
+}

@@ -1,0 +1,81 @@
+package op
+
+import (
+	"github.com/cespare/xxhash/v2"
+
+	"weir/engine/internal/plan"
+	"weir/engine/value"
+)
+
+// index chains the rows of a table whose keys hash alike, in the table's order. Rows count from 1.
+type index struct {
+	first map[uint64]int32
+	next  []int32
+}
+
+type indexKey struct {
+	table *plan.Table
+	keys  uint64
+}
+
+// lookup joins a table. With no equality in ON, every row has the same, empty key.
+func (l *lane) lookup(node *plan.Lookup) *stream {
+	type column struct {
+		cell  *value.Value
+		index int
+	}
+	var columns []column
+	load := func(row []value.Value) {
+		for _, c := range columns {
+			*c.cell = row[c.index]
+		}
+	}
+	in := l.input(node, 0)
+	out := in.next()
+	out.provide = func(c *plan.Column) *value.Value {
+		cell := new(value.Value)
+		if c.Index >= 0 {
+			columns = append(columns, column{cell, c.Index})
+		}
+		return cell
+	}
+	l.streams[node] = out
+	keys, matches := newKeyer(l.compileAll(node.Keys, in), true), l.compile(node.On, out)
+	candidates := l.index(node, newKeyer(l.compileAll(node.TableKeys, out), true), load)
+	rows, none := node.Table.Rows, make([]value.Value, len(node.Table.Columns))
+	in.subscribe(func() {
+		matched := false
+		for n := candidates.first[xxhash.Sum64(keys.key())]; n > 0; n = candidates.next[n-1] {
+			if load(rows[n-1]); matches().True() {
+				matched = true
+				out.emit()
+			}
+		}
+		if node.Outer && !matched {
+			load(none)
+			out.emit()
+		}
+	})
+	return out
+}
+
+// index gives the index of a lookup's table, which rules that join alike share.
+func (l *lane) index(node *plan.Lookup, keys keyer, load func([]value.Value)) *index {
+	shared, key := l.host.Shared, indexKey{node.Table, plan.PrintAll(node.TableKeys...).Exact}
+	if x := shared.indexes[key]; x != nil {
+		return x
+	}
+	rows := node.Table.Rows
+	x := &index{first: map[uint64]int32{}, next: make([]int32, len(rows))}
+	for n := int32(len(rows)); n > 0; n-- {
+		load(rows[n-1])
+		if hash := xxhash.Sum64(keys.key()); !keys.hasNull() {
+			x.next[n-1], x.first[hash] = x.first[hash], n
+		}
+	}
+	if shared.indexes == nil {
+		shared.indexes = map[indexKey]*index{}
+	}
+	shared.indexes[key] = x
+	return x
+}

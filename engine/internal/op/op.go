@@ -1,0 +1,81 @@
+// Package op runs a planned job.
+//
+// No row is ever passed around. Each column lives in a cell that its operator fills before it calls its
+// consumers, and expressions are closures over those cells. Only an operator that must wait copies anything.
+//
+// To add an operator: give it a node in package plan, a file here, and a case in lane.stream. If it keeps
+// state, put that in a state.Table and call lane.keep.
+package op
+
+import (
+	"weir/engine/internal/plan"
+	"weir/engine/internal/state"
+	"weir/engine/internal/timeline"
+	"weir/engine/value"
+)
+
+// Host is what the engine provides to one rule.
+type Host struct {
+	Wall *timeline.Clock
+	// Waiting gives the clock that runs while the inputs of all these scans are connected.
+	Waiting func(scans []*plan.Scan) *timeline.Clock
+	// Cell gives the place where an input puts a column of each event.
+	Cell func(input *plan.Input, column *plan.Column) *value.Value
+	// Policy gives an input's time policy.
+	Policy func(input *plan.Input) timeline.Policy
+	// Sink gives the function that takes an output's results. Alarm is the change of state, if it is one.
+	Sink   func(out *plan.Output) func(row *timeline.Row, fields []value.Field, alarm string)
+	Budget *state.Budget
+	Shared *Shared
+	// DataSet says that events come in time order, on the wall clock.
+	DataSet bool
+
+	// Fail counts a NULL that came from bad data, Undeclared a row that CREATE TABLE dropped, and Report an
+	// unusual time.
+	Fail       func(cause string, sample value.Value)
+	Undeclared func(column string, kind value.Kind, sample value.Value)
+	Report     func(timeline.Report)
+}
+
+// Shared is what the rules of one engine have in common.
+type Shared struct {
+	rank    int32
+	indexes map[indexKey]*index
+}
+
+// Rule is a job that is ready for events.
+type Rule struct {
+	Feeds  []*Feed
+	States []*State
+	Alarms []*Alarm
+
+	job    *plan.Job
+	host   *Host
+	probes []probe
+	// watched says that rows carry their Label.
+	watched bool
+	trace   *trace
+}
+
+// State is one operator's part of a checkpoint.
+type State struct {
+	state.Holder
+	Name  string
+	Print plan.Print
+	// Alarm is the alarm that it belongs to, if any.
+	Alarm *Alarm
+
+	explain explainer
+}
+
+// Build connects the operators of a job.
+func Build(job *plan.Job, host *Host) *Rule {
+	r := &Rule{job: job, host: host}
+	for _, planned := range job.Lanes {
+		r.buildLane(planned)
+	}
+	return r
+}
+
+// Reported says whether the state is one that a rule's author would recognise.
+func (s *State) Reported() bool { return s.explain != nil }

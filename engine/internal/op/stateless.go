@@ -1,0 +1,99 @@
+package op
+
+import (
+	"weir/engine/internal/expr"
+	"weir/engine/internal/plan"
+	"weir/engine/value"
+)
+
+// computed is a cell with the closure that fills it.
+type computed struct {
+	cell *value.Value
+	eval expr.Eval
+}
+
+func fill(columns []computed) {
+	for _, c := range columns {
+		*c.cell = c.eval()
+	}
+}
+
+func (l *lane) filter(node *plan.Filter) *stream {
+	in := l.input(node, 0)
+	out, passes := in.next(), l.compile(node.Condition, in)
+	l.probe(node.Clause, node.Condition, in)
+	in.subscribe(func() {
+		if passes().True() {
+			out.emit()
+		}
+	})
+	return out
+}
+
+func (l *lane) project(node *plan.Project) *stream {
+	in := l.input(node, 0)
+	out := in.next()
+	var columns []computed
+	out.provide = func(c *plan.Column) *value.Value {
+		column := computed{new(value.Value), l.compile(c.From[0], in)}
+		columns = append(columns, column)
+		return column.cell
+	}
+	in.subscribe(func() {
+		fill(columns)
+		out.emit()
+	})
+	return out
+}
+
+func (l *lane) union(node *plan.Union) *stream {
+	columns := make([][]computed, len(node.Inputs))
+	out := l.origin(node, func(c *plan.Column) *value.Value {
+		cell := new(value.Value)
+		for i, from := range c.From {
+			column := computed{cell, l.compile(from, l.input(node, i))}
+			columns[i] = append(columns[i], column)
+		}
+		return cell
+	})
+	for i := range node.Inputs {
+		in := l.input(node, i)
+		in.subscribe(func() {
+			*out.row = *in.row
+			fill(columns[i])
+			out.emit()
+		})
+	}
+	return out
+}
+
+func (l *lane) apply(node *plan.Apply) *stream {
+	in := l.input(node, 0)
+	out, of := in.next(), l.compile(node.Of, in)
+	var cells [2]value.Value
+	out.provide = func(c *plan.Column) *value.Value { return &cells[c.Index] }
+	wanted, misfit := value.KindArray, "APPLY needs an array"
+	if node.Members {
+		wanted, misfit = value.KindRecord, "APPLY needs a record"
+	}
+	in.subscribe(func() {
+		v := of()
+		if v.Kind() != wanted && !v.IsNull() {
+			l.host.Fail(misfit, v)
+			v = value.Value{}
+		}
+		for i, item := range v.Items() {
+			cells = [2]value.Value{value.Int(int64(i)), item}
+			out.emit()
+		}
+		for _, field := range v.Fields() {
+			cells = [2]value.Value{value.Text(field.Name), field.Value}
+			out.emit()
+		}
+		if node.Outer && len(v.Items())+len(v.Fields()) == 0 {
+			cells = [2]value.Value{}
+			out.emit()
+		}
+	})
+	return out
+}

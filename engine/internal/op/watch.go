@@ -1,0 +1,163 @@
+package op
+
+import (
+	"slices"
+	"strings"
+
+	"weir/engine/internal/expr"
+	"weir/engine/internal/plan"
+	"weir/engine/internal/timeline"
+	"weir/engine/value"
+)
+
+// probe is a place where somebody may later want to look: a condition, or with no clause, a quantity that
+// the rule aggregates or looks back on. It costs nothing until then.
+type probe struct {
+	clause string
+	expr   *plan.Expr
+	lane   *lane
+	on     *stream
+}
+
+func (l *lane) probe(clause string, e *plan.Expr, on *stream) {
+	if e != nil && !e.IsConst() {
+		l.probes = append(l.probes, probe{clause, e, l, on})
+	}
+}
+
+// tap has look called for each row, before the operators that consume it.
+func (s *stream) tap(look func()) { s.consumers = slices.Insert(s.consumers, 0, look) }
+
+// compile makes a second closure for a part of the probe's expression, which counts nothing.
+func (p probe) compile(e *plan.Expr) expr.Eval {
+	env := *p.on.env
+	env.Fail = plan.Quiet().Fail
+	return plan.Compile(e, &env, p.lane.cell).Eval
+}
+
+// label gives a key as people write it, while somebody is watching.
+func (r *Rule) label(key string) string {
+	if !r.watched {
+		return ""
+	}
+	return Label(key)
+}
+
+// labelRows makes every row carry its Label from now on.
+func (r *Rule) labelRows() {
+	r.watched = true
+	for _, f := range r.Feeds {
+		planned, stateful := f.lane.Labels[f.Scan]
+		if !stateful {
+			f.label = f.guessLabel()
+			continue
+		}
+		evals := make([]expr.Eval, len(planned))
+		for i, e := range planned {
+			evals[i] = f.compileOnInput(e, plan.Quiet())
+		}
+		keys := newKeyer(evals, false)
+		f.label = func() string { return Label(value.Borrow(keys.key())) }
+	}
+}
+
+// guessLabel labels the events of a SELECT that has no keys: by the topic's columns, or else by the first field
+// that is named like an identity.
+func (f *Feed) guessLabel() func() string {
+	var evals []expr.Eval
+	for _, name := range f.Scan.Input.Columns {
+		cell := f.lane.host.Cell(f.Scan.Input, &plan.Column{Path: []string{name}})
+		evals = append(evals, func() value.Value { return *cell })
+	}
+	keys, event := newKeyer(evals, false), f.event()
+	return func() string {
+		if len(evals) > 0 {
+			return Label(value.Borrow(keys.key()))
+		}
+		for _, field := range event() {
+			for _, ending := range []string{"id", "name", "sensor", "device"} {
+				if n := len(field.Name) - len(ending); n >= 0 && strings.EqualFold(field.Name[n:], ending) && field.Value.Kind() != value.KindFloat {
+					return strings.Clone(field.Value.String())
+				}
+			}
+		}
+		return ""
+	}
+}
+
+// event makes a function that gives what the feed reads of the input's current event.
+func (f *Feed) event() func() []value.Field {
+	var fields []value.Field
+	var cells []*value.Value
+	for _, c := range f.columns {
+		cell := f.lane.host.Cell(f.Scan.Input, c)
+		if c.Part == plan.WholeEvent {
+			return func() []value.Field { return cell.Fields() }
+		}
+		if name := strings.Join(c.Path, "."); c.Part == 0 && !slices.Contains(cells, cell) {
+			fields, cells = append(fields, value.Field{Name: name}), append(cells, cell)
+		}
+	}
+	return func() []value.Field {
+		for i, cell := range cells {
+			fields[i].Value = *cell
+		}
+		return fields
+	}
+}
+
+// Series is a quantity that a rule compares, aggregates or looks back on.
+type Series struct {
+	Name       string
+	Thresholds []float64
+}
+
+// Plot finds the rule's series, and has read called with each of their values from now on.
+func (r *Rule) Plot(read func(series int, row *timeline.Row, v float64)) (list []Series) {
+	r.labelRows()
+	add := func(p probe, e *plan.Expr, limits []*plan.Expr) {
+		if e.Is("number") {
+			e = e.Args[0]
+		}
+		// What LAG gives is what its argument was, which has a series of its own.
+		if c := e.Column; c != nil {
+			if node, ok := c.Node.(*plan.Analytic); ok && node.Calls[c.Index].Value != nil {
+				e = node.Calls[c.Index].Value
+			}
+		}
+		name := r.job.File.Quote(e.Span)
+		i := slices.IndexFunc(list, func(s Series) bool { return strings.EqualFold(s.Name, name) })
+		if i < 0 {
+			i, list = len(list), append(list, Series{Name: name})
+			eval, series := p.compile(e), i
+			p.on.tap(func() {
+				if v, ok := eval().AsFloat(); ok {
+					read(series, p.on.row, v)
+				}
+			})
+		}
+		for _, limit := range limits {
+			if v, ok := limit.Const.AsFloat(); ok && !slices.Contains(list[i].Thresholds, v) {
+				list[i].Thresholds = append(list[i].Thresholds, v)
+			}
+		}
+	}
+	for _, p := range r.probes {
+		if p.clause == "" {
+			add(p, p.expr, nil)
+			continue
+		}
+		p.expr.Walk(func(e *plan.Expr) bool {
+			if !e.Is("<", "<=", ">", ">=", "BETWEEN") {
+				return true
+			}
+			for _, arg := range e.Args {
+				if !arg.IsConst() {
+					add(p, arg, e.Args)
+				}
+			}
+			return false
+		})
+	}
+	return list
+}

@@ -1,0 +1,155 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"weir/engine/internal/expr"
+	"weir/engine/sql"
+	"weir/engine/value"
+)
+
+// Expr is an expression whose names are resolved: a Column, a call of Func, the row's time, or else Const.
+type Expr struct {
+	sql.Span
+	Print   Print
+	Column  *Column
+	Func    *expr.Func
+	Args    []*Expr
+	RowTime bool
+	Const   value.Value
+	// Integer says that the query's own text makes it a bigint.
+	Integer bool
+
+	size   int // how many nodes it would have as a tree
+	faulty bool
+}
+
+// Column is a value that a node provides for each row, to that node's consumers and those after them.
+type Column struct {
+	Node  Node
+	Print Print
+	// Index is which of the node's keys, aggregates, calls or fields it is. For a join it is the side.
+	Index int
+	// From is what the node computes or copies it from: for a union, on each input.
+	From []*Expr
+
+	// A scan's column is a Part of the event or else the field at Path. Named says that the query relies on it.
+	Part  Part
+	Path  []string
+	Named bool
+}
+
+// Part is something about an event other than a field.
+type Part uint8
+
+const (
+	WholeEvent Part = 1 + iota
+	EventTopic
+	EventID
+)
+
+// IsConst reports whether e is known before any row.
+func (e *Expr) IsConst() bool { return e.Column == nil && e.Func == nil && !e.RowTime }
+
+// Is reports whether e calls one of the named operators or functions.
+func (e *Expr) Is(names ...string) bool { return e.Func != nil && slices.Contains(names, e.Func.Name) }
+
+// Conjuncts gives the conditions that e joins with AND.
+func (e *Expr) Conjuncts() []*Expr {
+	if !e.Is("AND") {
+		return []*Expr{e}
+	}
+	var all []*Expr
+	for _, arg := range e.Args {
+		all = append(all, arg.Conjuncts()...)
+	}
+	return all
+}
+
+// Walk visits e and, for as long as visit returns true, the parts within it.
+func (e *Expr) Walk(visit func(*Expr) bool) {
+	if e != nil && visit(e) {
+		for _, arg := range e.Args {
+			arg.Walk(visit)
+		}
+	}
+}
+
+// uses reports whether any column in e passes the test.
+func (e *Expr) uses(test func(*Column) bool) (found bool) {
+	e.Walk(func(part *Expr) bool {
+		found = found || part.Column != nil && test(part.Column)
+		return !found
+	})
+	return found
+}
+
+// rewrite gives e with the outermost parts for which replace gives something replaced by that.
+func (e *Expr) rewrite(replace func(*Expr) *Expr) *Expr {
+	if e == nil {
+		return nil
+	}
+	if other := replace(e); other != nil {
+		return other.at(e.Span)
+	}
+	if e.Func == nil {
+		return e
+	}
+	return call(e.Func, mapAll(e.Args, func(arg *Expr) *Expr { return arg.rewrite(replace) })...).at(e.Span)
+}
+
+func (e *Expr) at(span sql.Span) *Expr {
+	placed := *e
+	placed.Span = span
+	return &placed
+}
+
+func constant(v value.Value) *Expr {
+	return &Expr{Const: v, Print: PrintOf("const " + string(value.Append(nil, v))), Integer: v.Kind() == value.KindInt}
+}
+
+func rowTime() *Expr { return &Expr{RowTime: true, Print: PrintOf("time")} }
+
+func read(c *Column, integer bool) *Expr { return &Expr{Column: c, Print: c.Print, Integer: integer} }
+
+func call(f *expr.Func, args ...*Expr) *Expr {
+	e := &Expr{Func: f, Args: args, size: 1}
+	compares := e.Is("=", "<>", "<", "<=", ">", ">=", "BETWEEN", "IN", "LIKE")
+	var parts []Print
+	var constants Print
+	integers := make([]bool, len(args))
+	for i, arg := range args {
+		if compares && arg.IsConst() {
+			constants = PrintOf("", constants, number(i), arg.Print)
+		} else {
+			parts = append(parts, arg.Print)
+		}
+		integers[i], e.size, e.faulty = arg.Integer, e.size+max(1, arg.size), e.faulty || arg.faulty
+	}
+	e.Print = PrintOf(strings.ToUpper(f.Name), append(parts, incidental(constants))...)
+	e.Integer = f.Integer != nil && f.Integer(integers)
+	return e
+}
+
+// operate calls a function of the library that is known to exist.
+func operate(name string, args ...*Expr) *Expr { return call(expr.Lookup(name), args...) }
+
+// conjoin joins conditions with AND. With none it gives nil.
+func conjoin(conditions []*Expr) *Expr {
+	switch len(conditions) {
+	case 0:
+		return nil
+	case 1:
+		return conditions[0]
+	}
+	return operate("AND", conditions...)
+}
+
+func mapAll[T, U any](list []T, f func(T) U) []U {
+	mapped := make([]U, len(list))
+	for i, x := range list {
+		mapped[i] = f(x)
+	}
+	return mapped
+}

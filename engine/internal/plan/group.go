@@ -1,0 +1,117 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"weir/engine/sql"
+)
+
+// grouping is a GROUP BY whose select list is being planned.
+type grouping struct {
+	*Group
+	// after holds the analytic functions that look back over the groups' rows.
+	after *Analytic
+}
+
+// groupBy plans GROUP BY on the rows of input. Each partition of the source is grouped apart.
+func (s scope) groupBy(query *sql.Select, input Node, partition []*Expr) *grouping {
+	span := sql.Span{Start: query.GroupBy[0].Where().Start, End: query.GroupBy[len(query.GroupBy)-1].Where().End}
+	g := &Group{Base: s.base(span, input)}
+	var timestamps []sql.Expr
+	windowed := false
+	for _, item := range query.GroupBy {
+		switch c, _ := item.(*sql.Call); {
+		case isTimestamp(item):
+			timestamps = append(timestamps, item)
+		case c == nil || windowKind(c) == "":
+			g.Keys = append(g.Keys, s.bind(item))
+		case windowed:
+			s.fault(c.Span, "for several, write Windows(first, second)", "GROUP BY takes one window")
+		default:
+			g.Windows, windowed = s.windows(c), true
+		}
+	}
+	switch {
+	case windowed:
+		g.Keys = append(g.Keys, mapAll(timestamps, s.bind)...)
+	case timestamps != nil:
+		g.Windows = []*Window{snapshot(timestamps[0].Where())}
+	case !slices.ContainsFunc(g.Keys, func(key *Expr) bool { return key.faulty }):
+		s.fault(span, "add one, for example: TumblingWindow(minute, 5)", "GROUP BY needs a window, since a stream never ends")
+	}
+	for _, w := range g.Windows {
+		if w.Timeout > 0 && w.Partition == nil && len(g.Keys) > 0 {
+			s.warn(w.Span, "for a session of its own for each, add OVER (PARTITION BY "+s.File.Quote(g.Keys[0].Span)+")", "all keys share one session")
+		}
+		if w.Timeout > 0 {
+			w.Partition = append(w.Partition, partition...)
+		}
+	}
+	g.Keys = append(g.Keys, partition...)
+	g.Print = PrintOf("group", append(mapAll(g.Windows, func(w *Window) Print { return w.Print }), g.Print, PrintAll(g.Keys...))...)
+	return &grouping{Group: g, after: &Analytic{Base: s.base(span, g)}}
+}
+
+func (g *grouping) column(index int, print Print, integer bool, from ...*Expr) *Expr {
+	return read(&Column{Node: g.Group, Index: index, From: from, Print: PrintOf("grouped", g.Print, print)}, integer)
+}
+
+// key gives the column for an expression of the input that is a key or a field of one, or nil.
+func (g *grouping) key(e *Expr) *Expr {
+	for i, key := range g.Keys {
+		if key.Print.Exact == e.Print.Exact && !e.RowTime {
+			return g.column(i, key.Print, key.Integer, key)
+		}
+	}
+	for i, key := range g.Keys {
+		if key.Column == nil || e.Column == nil {
+			continue
+		}
+		if n := len(key.Column.Path); n > 0 && n < len(e.Column.Path) && slices.EqualFunc(key.Column.Path, e.Column.Path[:n], strings.EqualFold) {
+			field := g.column(i, key.Print, false, key)
+			for _, name := range e.Column.Path[n:] {
+				field = member(field, name, false)
+			}
+			return field
+		}
+	}
+	return nil
+}
+
+func (g *grouping) windowID() *Expr { return g.column(len(g.Keys), PrintOf("id"), false) }
+
+func (g *grouping) aggregate(a *Aggregate, integer bool) *Expr {
+	i := slices.IndexFunc(g.Aggregates, func(other *Aggregate) bool { return other.Print == a.Print })
+	if i < 0 {
+		i, g.Aggregates = len(g.Aggregates), append(g.Aggregates, a)
+	}
+	return g.column(len(g.Keys)+1+i, a.Print, integer)
+}
+
+// grouped rewrites an expression to be computed on the groups' rows, where there are groups.
+func (s scope) grouped(e *Expr) *Expr {
+	g := s.grouping
+	if g == nil {
+		return e
+	}
+	return e.rewrite(func(part *Expr) *Expr {
+		if part.IsConst() || part.Column != nil && part.Column.Node.Common().Rank >= g.Rank {
+			return part
+		}
+		if key := g.key(part); key != nil || part.Column == nil {
+			return key
+		}
+		text := s.File.Quote(part.Span)
+		if text == "" {
+			part, text = e, s.File.Quote(e.Span)
+		}
+		return s.fault(part.Span, "add it to GROUP BY, or aggregate it, for example: MAX("+text+")", "%s is neither grouped nor aggregated", text)
+	})
+}
+
+// Fingerprint gives the print of one window's state.
+func (g *Group) Fingerprint(w *Window) Print {
+	parts := mapAll(g.Aggregates, func(a *Aggregate) Print { return a.Print })
+	return PrintOf("state", append(parts, g.Inputs[0].Common().Print, w.Print, PrintAll(g.Keys...))...)
+}

@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"weir/engine/sql"
+	"weir/engine/value"
+)
+
+// carry gives a column of the join that holds what e is on one side.
+func (j *Join) carry(side int, e *Expr) *Expr {
+	key := [2]uint64{uint64(side), e.Print.Exact}
+	if j.carried[key] == nil {
+		// The print leaves out ON, which is bound with these columns.
+		j.carried[key] = &Column{Node: j, Index: side, From: []*Expr{e}, Print: PrintOf("carried", number(side), number(len(j.Scans)), e.Print)}
+	}
+	carried := read(j.carried[key], e.Integer).at(e.Span)
+	carried.faulty = e.faulty
+	return carried
+}
+
+// uncarried undoes carry in an expression that reads one side of a join.
+func uncarried(e *Expr) *Expr {
+	return e.rewrite(func(part *Expr) *Expr {
+		if part.Column != nil {
+			return part.Column.From[0]
+		}
+		return nil
+	})
+}
+
+// joinTable plans a join if its right side is a table, and reports whether it is.
+func (s *scope) joinTable(join *sql.Join) bool {
+	from := join.Source
+	if from.Subquery != nil || from.Stream.Quoted {
+		return false
+	}
+	table := s.table(from.Stream.Name)
+	if name := fold(from.Stream.Text); table == nil && s.catalog.Open && from.TimestampBy == nil && !mentionsDatediff(join.On, cmp.Or(from.Alias.Text, from.Stream.Text)) &&
+		s.steps[name] == nil && !s.later[name] && s.catalog.Inputs[name] == nil && s.unknown[name] == nil {
+		table = &Table{Name: from.Stream.Text}
+		s.Tables = append(s.Tables, table)
+	}
+	if table == nil {
+		return false
+	}
+	if from.TimestampBy != nil {
+		s.fault(from.TimestampBy.Where(), "remove it", "a table has no time, so it takes no TIMESTAMP BY")
+	}
+	node := &Lookup{Base: s.base(join.Span, s.from.last()), Table: table, Outer: join.Outer}
+	node.Print = PrintOf("lookup "+fold(table.Name), node.Print)
+	right := newSource(from)
+	right.relation = s.tableRelation(node, table)
+	s.sources = append(s.sources, right)
+	s.from.begin(node, nil)
+	conditions := s.on(join.On, func(c *Column) bool { return c.Node == Node(node) }, func(left, right *Expr) {
+		node.Keys, node.TableKeys = append(node.Keys, left), append(node.TableKeys, right)
+	})
+	node.On = conjoin(conditions)
+	node.Print = PrintOf("on", node.Print, node.On.Print, number(value.Bit(join.Outer).Int()))
+	return true
+}
+
+func mentionsDatediff(e sql.Expr, alias string) bool {
+	switch e := e.(type) {
+	case *sql.Operation:
+		return slices.ContainsFunc(e.Args, func(arg sql.Expr) bool { return mentionsDatediff(arg, alias) })
+	case *sql.Call:
+		return fold(e.Name.Text) == "datediff" && slices.ContainsFunc(e.Args, func(arg sql.Expr) bool {
+			name, _ := bareName(arg)
+			return fold(name.Text) == fold(alias)
+		})
+	}
+	return false
+}
+
+func (s *scope) joinStream(join *sql.Join) {
+	right := s.stream(join.Source)
+	before := &Analytic{Base: s.base(join.Source.Span, right.node)}
+	node := &Join{Base: s.base(join.Span, s.from.last(), before), Outer: join.Outer, carried: map[[2]uint64]*Column{}}
+	s.sources = append(s.sources, right)
+	for _, src := range s.sources {
+		side := 0
+		if src == right {
+			side = 1
+		}
+		lift := func(e *Expr) *Expr { return node.carry(side, e) }
+		src.relation, src.time = src.through(node, lift), lift(src.time)
+	}
+	for name, e := range s.equated {
+		s.equated[name] = node.carry(0, e)
+	}
+	s.from.partition = mapAll(s.from.partition, func(e *Expr) *Expr { return node.carry(0, e) })
+	s.from.begin(node, before)
+
+	conditions := s.on(join.On, func(c *Column) bool { return c.Index == 1 }, func(left, right *Expr) {
+		node.Keys[0], node.Keys[1] = append(node.Keys[0], uncarried(left)), append(node.Keys[1], uncarried(right))
+	})
+	node.Low, node.High = -longestWait, longestWait
+	conditions = slices.DeleteFunc(conditions, func(e *Expr) bool { return s.timeBound(node, e) })
+	node.On = conjoin(conditions)
+	switch example := "AND DATEDIFF(minute, " + cmp.Or(s.sources[0].alias, s.sources[0].name) + ", " + cmp.Or(right.alias, right.name) + ") BETWEEN 0 AND 5"; {
+	case right.faulty || node.On != nil && node.On.faulty:
+	case node.Low == -longestWait || node.High == longestWait:
+		s.fault(join.Span, "add one to ON, for example: "+example, "a join of two streams needs a bound on how far apart in time its rows are")
+	case node.Low > node.High:
+		s.fault(join.On.Where(), "put the lower bound first, for example: "+example, "no two rows can meet this time bound")
+	case max(-node.Low, node.High) > longestWindow+s.sources[0].slack:
+		s.fault(join.On.Where(), "use a shorter one", "the time bound is more than 7 days")
+	}
+	for _, src := range s.sources {
+		src.slack += max(0, node.High)
+	}
+	right.slack = max(0, -node.Low)
+	node.Print = PrintOf("join", node.Print, PrintAll(node.On), number(value.Bit(join.Outer).Int()),
+		incidental(PrintOf("", number(node.Low), number(node.High))))
+}
+
+// on binds the conditions of ON, and gives each equality between the two sides to equate too.
+func (s scope) on(on sql.Expr, isRight func(*Column) bool, equate func(left, right *Expr)) []*Expr {
+	isLeft := func(c *Column) bool { return !isRight(c) }
+	var conditions []*Expr
+	for _, clause := range clauses(on) {
+		e := s.in("ON").bind(clause)
+		if op, ok := clause.(*sql.Operation); ok && e.Is("=") && !e.faulty {
+			e = s.disambiguate(op, e)
+			for i, left := range e.Args {
+				if right := e.Args[1-i]; left.uses(isLeft) && !left.uses(isRight) && right.uses(isRight) && !right.uses(isLeft) && !usesTime(e) {
+					equate(left, right)
+					if name := lastName(op.Args[i]); name != "" && fold(name) == fold(lastName(op.Args[1-i])) {
+						s.equated[fold(name)] = left
+					}
+				}
+			}
+		}
+		conditions = append(conditions, e.Conjuncts()...)
+	}
+	return conditions
+}
+
+// disambiguate reads the bare name in `id = table.id` as the other side's, where it would compare a column
+// with itself.
+func (s scope) disambiguate(op *sql.Operation, e *Expr) *Expr {
+	for i, arg := range op.Args {
+		name, bare := bareName(arg)
+		other := e.Args[1-i]
+		if !bare || !e.Args[i].uses(func(c *Column) bool { return c == other.Column }) && e.Args[i].Print != other.Print {
+			continue
+		}
+		path, _ := op.Args[1-i].(*sql.Path)
+		if path == nil || len(path.Parts) == 1 {
+			return operate("=", s.ambiguous(name), other)
+		}
+		owner := s.source(path.Parts[0].Text)
+		s.sources = slices.DeleteFunc(slices.Clone(s.sources), func(src *source) bool { return src == owner })
+		args := slices.Clone(e.Args)
+		args[i] = s.bind(arg)
+		return operate("=", args...).at(e.Span)
+	}
+	return e
+}
+
+func clauses(e sql.Expr) []sql.Expr {
+	op, ok := e.(*sql.Operation)
+	if !ok || op.Op != "AND" {
+		return []sql.Expr{e}
+	}
+	return slices.Concat(mapAll(op.Args, clauses)...)
+}
+
+func lastName(e sql.Expr) string {
+	if path, ok := e.(*sql.Path); ok {
+		return path.Parts[len(path.Parts)-1].Text
+	}
+	return ""
+}
+
+func usesTime(e *Expr) (found bool) {
+	e.Walk(func(part *Expr) bool {
+		found = found || part.RowTime
+		return true
+	})
+	return found
+}

@@ -1,0 +1,215 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"weir/engine/sql"
+	"weir/engine/value"
+)
+
+// Lane is the outputs of a job that share their timelines. A step runs once for each lane that reads it.
+type Lane struct {
+	Print   Print
+	Outputs []*Output
+	// Scans are those whose events are put in order. Any other scan's events just keep their time.
+	Scans []*Scan
+	// Keys gives each of those scans the same number of expressions, whose values choose an event's timeline.
+	Keys map[*Scan][]*Expr
+	// Labels are the expressions by which people tell a scan's events apart: the keys of its first stateful step.
+	Labels map[*Scan][]*Expr
+	// Joined says that keys are compared as a join compares them, so that "7" is 7.
+	Joined bool
+	// Memory is the furthest that any step looks back.
+	Memory value.Duration
+}
+
+// EventTime reports whether the lane has timelines of its own, rather than following the gateway's clock.
+func (l *Lane) EventTime() bool {
+	return slices.ContainsFunc(l.Scans, func(s *Scan) bool { return s.Time != nil })
+}
+
+// Split is a step that keeps state, with the keys that split that state.
+type Split struct {
+	sql.Span
+	Name  string
+	Node  Node
+	Reach value.Duration
+	// Bound says in words what limits the state of a key.
+	Bound string
+	keys  []strand
+}
+
+// strand says which expression of each scan's events a key is equal to. Below a join it may name one side only.
+type strand map[*Scan]*Expr
+
+// with joins two strands, unless they disagree.
+func (s strand) with(other strand) strand {
+	if s == nil || other == nil {
+		return nil
+	}
+	joined := maps.Clone(s)
+	for scan, e := range other {
+		if s[scan] != nil && s[scan].Print.Exact != e.Print.Exact {
+			return nil
+		}
+		joined[scan] = e
+	}
+	return joined
+}
+
+func (s strand) same(other strand) bool { return len(s) == len(other) && len(s.with(other)) == len(s) }
+
+// trace follows an expression back to the scans. It is nil if the events alone do not settle its value.
+func (p *planner) trace(e *Expr) strand {
+	if e.Column != nil {
+		if _, done := p.traces[e.Column]; !done {
+			p.traces[e.Column] = p.traceColumn(e)
+		}
+		return p.traces[e.Column]
+	}
+	var scans strand
+	args := make([]strand, len(e.Args))
+	for i, arg := range e.Args {
+		if arg.IsConst() {
+			continue
+		}
+		if args[i] = p.trace(arg); args[i] == nil || scans != nil && !maps.EqualFunc(scans, args[i], func(_, _ *Expr) bool { return true }) {
+			return nil
+		}
+		scans = args[i]
+	}
+	traced := maps.Clone(scans)
+	for scan := range scans {
+		inlined := slices.Clone(e.Args)
+		for i := range inlined {
+			inlined[i] = cmp.Or(args[i][scan], inlined[i])
+		}
+		// Steps that each use the last one's column twice would double the expression every time.
+		if traced[scan] = call(e.Func, inlined...).at(e.Span); traced[scan].size > 200 {
+			return nil
+		}
+	}
+	return traced
+}
+
+func (p *planner) traceColumn(e *Expr) strand {
+	c := e.Column
+	switch node := c.Node.(type) {
+	case *Scan:
+		return strand{node: e}
+	case *Lookup:
+		if i := slices.IndexFunc(node.TableKeys, func(key *Expr) bool { return key.Column == c }); i >= 0 && !node.Outer {
+			return p.trace(node.Keys[i])
+		}
+	case *Join:
+		if node.Outer && c.Index == 1 {
+			return nil
+		}
+	}
+	if len(c.From) == 0 {
+		return nil
+	}
+	traced := strand{}
+	for _, from := range c.From {
+		traced = traced.with(p.trace(from))
+	}
+	return traced
+}
+
+// assignLanes gives each output the timelines that its stateful steps allow.
+func (p *planner) assignLanes() {
+	for _, out := range p.Outputs {
+		lane := p.laneOf(out)
+		if i := slices.IndexFunc(p.Lanes, func(other *Lane) bool { return other.Print == lane.Print }); i >= 0 {
+			p.Lanes[i].Memory = max(p.Lanes[i].Memory, lane.Memory)
+			lane = p.Lanes[i]
+		} else {
+			p.Lanes = append(p.Lanes, lane)
+		}
+		out.Lane, lane.Outputs = lane, append(lane.Outputs, out)
+	}
+}
+
+func (p *planner) laneOf(out *Output) *Lane {
+	lane := &Lane{Keys: map[*Scan][]*Expr{}, Labels: map[*Scan][]*Expr{}}
+	out.Splits, lane.Joined = p.splits(out)
+	for _, scan := range out.Node.Common().Scans {
+		if scan.Time != nil && scan.Input.HasPolicy ||
+			slices.ContainsFunc(out.Splits, func(s Split) bool { return slices.Contains(s.Node.Common().Scans, scan) }) {
+			lane.Scans = append(lane.Scans, scan)
+		}
+	}
+	keys := p.declaredKeys(lane.Scans, out.Splits)
+	if keys == nil {
+		keys = commonKeys(out.Splits)
+	}
+	keys = slices.DeleteFunc(keys, func(key strand) bool { return len(key) != len(lane.Scans) })
+	parts := []Print{number(value.Bit(lane.Joined).Int())}
+	for _, scan := range lane.Scans {
+		lane.Keys[scan] = mapAll(keys, func(key strand) *Expr { return key[scan] })
+		parts = append(parts, scan.Print, PrintAll(lane.Keys[scan]...))
+	}
+	for _, split := range slices.Backward(out.Splits) {
+		lane.Memory = max(lane.Memory, split.Reach)
+		for _, scan := range split.Node.Common().Scans {
+			labels := mapAll(split.keys, func(key strand) *Expr { return key[scan] })
+			if len(keys) > 0 {
+				labels = lane.Keys[scan]
+			}
+			lane.Labels[scan] = slices.DeleteFunc(labels, func(e *Expr) bool { return e == nil })
+		}
+	}
+	lane.Print = PrintOf("lane", parts...)
+	return lane
+}
+
+// declaredKeys gives the keys of TIMESTAMP BY … OVER, and checks that they split every stateful step.
+func (p *planner) declaredKeys(scans []*Scan, splits []Split) []strand {
+	i := slices.IndexFunc(scans, func(s *Scan) bool { return len(s.Over) > 0 })
+	if i < 0 {
+		return nil
+	}
+	over := scans[i].Over
+	keys := mapAll(over, func(*Expr) strand { return strand{} })
+	for _, scan := range scans {
+		if len(scan.Over) != len(over) {
+			p.fault(scan.Span, "give every input of the SELECT an OVER with as many keys, or none", "this input's timelines differ from the other's")
+			return nil
+		}
+		for k, key := range scan.Over {
+			keys[k][scan] = key
+		}
+	}
+	for _, split := range splits {
+		for k, key := range keys {
+			if !slices.ContainsFunc(split.keys, func(own strand) bool { return key.with(own) != nil }) {
+				text := p.File.Quote(over[k].Span)
+				p.fault(split.Span, "make "+text+" one of its keys, or remove OVER", "each %s has its own timeline, and %s mixes them", text, split.Name)
+			}
+		}
+	}
+	return keys
+}
+
+// commonKeys finds the keys that split all of the steps.
+func commonKeys(splits []Split) []strand {
+	const most = 8
+	if len(splits) == 0 {
+		return nil
+	}
+	common := []strand{{}}
+	for _, split := range splits {
+		var narrowed []strand
+		for _, key := range common {
+			for _, own := range split.keys {
+				if both := key.with(own); both != nil && len(narrowed) < most && !slices.ContainsFunc(narrowed, both.same) {
+					narrowed = append(narrowed, both)
+				}
+			}
+		}
+		common = narrowed
+	}
+	return common
+}

@@ -1,0 +1,180 @@
+package plan
+
+import (
+	"weir/engine/internal/agg"
+	"weir/engine/sql"
+	"weir/engine/value"
+)
+
+// Node is one stage of a job.
+type Node interface{ Common() *Base }
+
+// Base is what every node has.
+type Base struct {
+	sql.Span
+	Inputs []Node
+	// Scans are all the scans that feed it.
+	Scans []*Scan
+	Print Print
+	// Rank is greater than that of any node that feeds it.
+	Rank int32
+}
+
+// Common gives the base itself.
+func (b *Base) Common() *Base { return b }
+
+// base makes the base of a node that changes nothing about the state of those after it.
+func (p *planner) base(at sql.Span, inputs ...Node) Base {
+	p.nodes++
+	b := Base{Span: at, Inputs: inputs, Rank: p.nodes}
+	for i, input := range inputs {
+		in := input.Common()
+		for _, scan := range in.Scans {
+			add(&b.Scans, scan)
+		}
+		if i == 0 {
+			b.Print = in.Print
+		} else {
+			b.Print = PrintOf("with", b.Print, in.Print)
+		}
+	}
+	return b
+}
+
+// Scan reads an input.
+type Scan struct {
+	Base
+	Input *Input
+	// Time is TIMESTAMP BY, or nil for arrival time.
+	Time *Expr
+	Over []*Expr
+	// Declared are the columns of CREATE TABLE. A row in which one does not convert is dropped.
+	Declared []Declared
+
+	columns map[string]*Column
+}
+
+// Declared is a column with its type.
+type Declared struct {
+	Column *Column
+	Kind   value.Kind
+}
+
+// Filter is WHERE or HAVING.
+type Filter struct {
+	Base
+	Clause    string
+	Condition *Expr
+}
+
+// Project computes the columns of a step, once for all that read them.
+type Project struct{ Base }
+
+// Union passes on the rows of all its inputs.
+type Union struct{ Base }
+
+// Apply gives a row for each element of an array, or each member of a record. Its columns are the index or
+// the name, and the value.
+type Apply struct {
+	Base
+	Of             *Expr
+	Members, Outer bool
+}
+
+// Lookup joins a table. Its columns are the table's.
+type Lookup struct {
+	Base
+	Table *Table
+	Outer bool
+	// A table row is a candidate if its TableKeys match the stream's Keys, and a match if On holds too.
+	Keys, TableKeys []*Expr
+	On              *Expr
+}
+
+// Join joins two streams. Its columns are copies of theirs.
+type Join struct {
+	Base
+	Outer bool
+	// Rows are candidates if their Keys match and the right is from Low to High later than the left. They
+	// match if On, when there is one, holds too.
+	Keys      [2][]*Expr
+	Low, High value.Duration
+	On        *Expr
+
+	carried map[[2]uint64]*Column
+}
+
+// Analytic computes functions that look back from each row. Its columns are their results.
+type Analytic struct {
+	Base
+	Calls []*Call
+}
+
+// Call is LAG, LAST, ISFIRST or a trailing aggregate.
+type Call struct {
+	sql.Span
+	Name  string
+	Print Print
+	Keys  []*Expr
+	When  *Expr
+	// Limit is how far it looks back, or the interval of ISFIRST.
+	Limit value.Duration
+
+	// LAG has an Offset of 1 or more, and LAST of 0. ISFIRST has no Value and no Aggregate.
+	Value, Default *Expr
+	Offset         int
+	Aggregate      *Aggregate
+}
+
+// Aggregate is an aggregate function with its arguments.
+type Aggregate struct {
+	sql.Span
+	Print Print
+	Func  agg.Func
+	Args  []*Expr
+}
+
+// Group is GROUP BY. Its columns are its keys, then the window's id, then its aggregates.
+type Group struct {
+	Base
+	Keys       []*Expr
+	Windows    []*Window
+	Aggregates []*Aggregate
+}
+
+// Window is one window of a GROUP BY. Tumbling and snapshot windows are hopping ones.
+type Window struct {
+	sql.Span
+	Print Print
+	Name  string
+	ID    value.Value
+	// A sliding window has no Hop.
+	Size, Hop, Offset value.Duration
+	// A session has a Timeout, and its Size is the maximum duration.
+	Timeout   value.Duration
+	Partition []*Expr
+}
+
+// Alarm turns an output's rows into changes of state.
+type Alarm struct {
+	sql.Span
+	Print Print
+	Keys  []*Expr
+	// Raise has no Condition if it waits for silence. Clear has none if the raise condition serves.
+	Raise, Clear Trigger
+	Repeat       value.Duration
+	Roster       []Expected
+}
+
+// Trigger is a condition that must hold For a time, or for a number of Events.
+type Trigger struct {
+	Condition *Expr
+	For       value.Duration
+	Events    int
+}
+
+// Expected is a key that EXPECT adds to an alarm, with the row that stands for it until it is heard.
+type Expected struct {
+	Key []value.Value
+	Row value.Value
+}

@@ -1,0 +1,141 @@
+// Package plan gives a parsed job its meaning. It resolves every name, checks what can be checked before data
+// arrives, and chooses each SELECT's timelines. The result is a graph of nodes, which package op runs.
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"weir/engine/sql"
+	"weir/engine/value"
+)
+
+// Catalog is what the names in a job can refer to. Its maps have lower-case keys, except Topics.
+type Catalog struct {
+	Inputs, Topics map[string]*Input
+	Tables         map[string]*Table
+	Vars           map[string]value.Value
+	// Open makes any other name an input, a table or a variable, as its use suggests.
+	Open bool
+}
+
+// Input is a stream of events.
+type Input struct {
+	Name    string
+	Columns []string // those that come from the topic
+	Zone    *time.Location
+	// HasPolicy says that even stateless SELECTs order its events.
+	HasPolicy bool
+}
+
+// Table is reference data. Every row has a value for each column.
+type Table struct {
+	Name    string
+	Columns []string
+	Rows    [][]value.Value
+}
+
+// Job is the plan of one rule.
+type Job struct {
+	File       *sql.File
+	Outputs    []*Output
+	Lanes      []*Lane
+	Inputs     []*Input
+	Tables     []*Table
+	Warnings   sql.Errors
+	Extensions sql.Errors
+}
+
+// Output is a SELECT whose rows leave the job.
+type Output struct {
+	sql.Span
+	Into sql.Stream
+	Node Node
+	// Row is the result as a record. Columns are its fixed names, and Open says that * may add others.
+	Row     *Expr
+	Columns []string
+	Open    bool
+	Alarm   *Alarm
+	Lane    *Lane
+	Splits  []Split
+}
+
+// planner holds what is known while one job is planned.
+type planner struct {
+	*Job
+	catalog  *Catalog
+	faults   sql.Errors
+	declared map[string]*sql.Declaration
+	steps    map[string]*relation
+	later    map[string]bool // steps that are not yet defined
+	unknown  map[string]*Input
+	scans    map[uint64]*Scan
+	nodes    int32
+	traces   map[*Column]strand
+}
+
+// Plan plans a job, or gives all of its faults.
+func Plan(file *sql.File, script *sql.Script, catalog *Catalog) (*Job, sql.Errors) {
+	p := &planner{
+		Job: &Job{File: file}, catalog: catalog,
+		declared: map[string]*sql.Declaration{}, steps: map[string]*relation{}, later: map[string]bool{},
+		unknown: map[string]*Input{}, scans: map[uint64]*Scan{}, traces: map[*Column]strand{},
+	}
+	for _, d := range script.Declarations {
+		p.declare(d)
+	}
+	for _, step := range script.Steps {
+		p.later[fold(step.Name.Text)] = true
+	}
+	for _, step := range script.Steps {
+		name := fold(step.Name.Text)
+		if p.steps[name] != nil {
+			p.fault(step.Name.Span, "give each step its own name", "there is already a step named %s", step.Name.Text)
+		}
+		delete(p.later, name)
+		p.steps[name] = p.inner(step.Query)
+	}
+	for _, query := range script.Queries {
+		p.output(query)
+	}
+	if len(p.faults) == 0 {
+		p.assignLanes()
+	}
+	p.Warnings, p.Extensions = inOrder(p.Warnings), inOrder(p.Extensions)
+	return p.Job, inOrder(p.faults)
+}
+
+func (p *planner) note(list *sql.Errors, at sql.Span, remedy, cause string, args ...any) {
+	*list = append(*list, &sql.Error{File: p.File, Span: at, Cause: fmt.Sprintf(cause, args...), Remedy: remedy})
+}
+
+// fault records an error. It gives an expression that stands in for the faulty one and causes no more errors.
+func (p *planner) fault(at sql.Span, remedy, cause string, args ...any) *Expr {
+	p.note(&p.faults, at, remedy, cause, args...)
+	return &Expr{Span: at, faulty: true}
+}
+
+func (p *planner) warn(at sql.Span, remedy, cause string, args ...any) {
+	p.note(&p.Warnings, at, remedy, cause, args...)
+}
+
+func (p *planner) extension(at sql.Span, what, remedy string) {
+	p.note(&p.Extensions, at, remedy, "Azure Stream Analytics has no %s", what)
+}
+
+func inOrder(list sql.Errors) sql.Errors {
+	slices.SortStableFunc(list, func(a, b *sql.Error) int { return cmp.Compare(a.Start, b.Start) })
+	return slices.CompactFunc(list, func(a, b *sql.Error) bool { return a.Start == b.Start && a.Cause == b.Cause })
+}
+
+func fold(name string) string { return strings.ToLower(name) }
+
+// add appends x to a list that does not hold it yet.
+func add[T comparable](list *[]T, x T) {
+	if !slices.Contains(*list, x) {
+		*list = append(*list, x)
+	}
+}

@@ -1,0 +1,65 @@
+package state
+
+import (
+	"slices"
+
+	"weir/engine/value"
+)
+
+// Layout is a list of cells whose values an operator sets aside as a row, to put them back later.
+type Layout struct {
+	Cells []*value.Value
+	names []uint64
+}
+
+// Add makes a cell. Its name finds the cell's values in saved rows after a reload has changed the layout.
+func (l *Layout) Add(name uint64) *value.Value {
+	for slices.Contains(l.names, name) {
+		name++
+	}
+	cell := new(value.Value)
+	l.Cells, l.names = append(l.Cells, cell), append(l.names, name)
+	return cell
+}
+
+// Capture copies the cells into a row that borrows nothing.
+func (l *Layout) Capture() []value.Value {
+	row := make([]value.Value, len(l.Cells))
+	for i, cell := range l.Cells {
+		row[i] = cell.Clone()
+	}
+	return row
+}
+
+// Put fills the cells from a row, or with NULL if it is nil.
+func (l *Layout) Put(row []value.Value) {
+	for i, cell := range l.Cells {
+		if row == nil {
+			*cell = value.Value{}
+		} else {
+			*cell = row[i]
+		}
+	}
+}
+
+// Visit saves or restores a row. A cell that the saved row lacks is NULL.
+func (l *Layout) Visit(c *Codec, row *[]value.Value) {
+	n := c.length(len(*row))
+	if !c.Restoring() {
+		for i := range n {
+			Number(c, &l.names[i])
+			c.Value(&(*row)[i])
+		}
+		return
+	}
+	*row = make([]value.Value, len(l.Cells))
+	for range n {
+		var name uint64
+		var v value.Value
+		Number(c, &name)
+		c.Value(&v)
+		if i := slices.Index(l.names, name); i >= 0 {
+			(*row)[i] = v
+		}
+	}
+}

@@ -1,0 +1,115 @@
+// Package timeline decides what time each event has and when timers fire. Disorder is settled here, once, so
+// that operators see rows in time order. The exception is a line that ran on while its sensor was quiet: its
+// next event still keeps its own time, and so may lie before timers that have already fired.
+package timeline
+
+import (
+	"container/heap"
+	"math"
+
+	"weir/engine/value"
+)
+
+// Never is later than any time that can be due.
+const Never = value.Time(math.MaxInt64 / 2)
+
+// Clock is a source of time that the engine's caller moves: the gateway's wall clock, or the time spent
+// waiting for input on some links.
+type Clock struct {
+	Now value.Time
+	// Line holds the timers that run on the clock itself.
+	Line Line
+	// waiting are the event-time lines that have something to do once they have run on far enough.
+	waiting waiting
+}
+
+// Next gives the first time at which Run may have work, or Never.
+func (c *Clock) Next() value.Time {
+	next := c.Line.firstDue() + 1
+	if len(c.waiting) > 0 {
+		next = min(next, c.waiting[0].wake)
+	}
+	return min(next, Never)
+}
+
+// Run does what is due by Now.
+func (c *Clock) Run() {
+	c.Line.fire(c.Now)
+	for len(c.waiting) > 0 && c.waiting[0].wake <= c.Now {
+		l := c.waiting[0]
+		if l.wakeTime() <= c.Now {
+			l.advance(l.mark())
+		}
+		c.schedule(l, l.wakeTime())
+	}
+}
+
+// Step sets a wall clock by some amount with no time passing. What waits on it moves along.
+func (c *Clock) Step(by value.Duration) {
+	c.Now = c.Now.Add(by)
+	c.Line.Offset += by
+	for _, t := range append(timers(nil), c.Line.timers...) {
+		t.Owner.Shift(by)
+	}
+}
+
+// Finish fires what is due by the present, that instant included, and then closes all that is open.
+func (c *Clock) Finish() {
+	for len(c.waiting) > 0 {
+		l := c.waiting[0]
+		l.close(l.horizon())
+		c.schedule(l, Never)
+	}
+	c.Line.close(c.Now)
+}
+
+func (c *Clock) schedule(l *Line, wake value.Time) {
+	l.wake = wake
+	switch {
+	case l.place == 0 && wake < Never:
+		heap.Push(&c.waiting, l)
+	case l.place > 0 && wake < Never:
+		heap.Fix(&c.waiting, int(l.place-1))
+	case l.place > 0:
+		heap.Remove(&c.waiting, int(l.place-1))
+	}
+}
+
+// waiting is a heap of lines by wake time.
+type waiting []*Line
+
+func (h waiting) Len() int { return len(h) }
+
+func (h waiting) Less(i, j int) bool {
+	a, b := h[i], h[j]
+	if a.wake != b.wake {
+		return a.wake < b.wake
+	}
+	if a.set != b.set {
+		return a.set.Rank < b.set.Rank
+	}
+	return a.entry.Key < b.entry.Key
+}
+
+func (h waiting) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].place, h[j].place = int32(i+1), int32(j+1)
+}
+
+func (h *waiting) Push(x any) {
+	*h = append(*h, x.(*Line))
+	x.(*Line).place = int32(len(*h))
+}
+
+func (h *waiting) Pop() any {
+	l := popLast(h)
+	l.place = 0
+	return l
+}
+
+func popLast[S ~[]*T, T any](s *S) *T {
+	last := len(*s) - 1
+	x := (*s)[last]
+	(*s)[last], *s = nil, (*s)[:last]
+	return x
+}

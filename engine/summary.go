@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"weir/engine/internal/plan"
+	"weir/engine/sql"
+)
+
+// Summary is what compiling found out about a rule.
+type Summary struct {
+	Name     string
+	Selects  []*Select
+	Inputs   []string // the inputs that it reads; under Spec.Open, unknown ones too
+	Tables   []string
+	Warnings sql.Errors
+	// Extensions are the places that Azure Stream Analytics would refuse.
+	Extensions sql.Errors
+}
+
+// Select describes one output SELECT.
+type Select struct {
+	Rule   string
+	Index  int // unique in the Engine, counting from 0
+	File   *sql.File
+	Span   sql.Span
+	Output sql.Stream // "output" without INTO
+	// Columns are the named result columns. Open says that * adds others.
+	Columns []string
+	Open    bool
+	Inputs  []string
+	// Stateful says that some step behind it keeps state.
+	Stateful bool
+	Alarm    bool
+	// Clock, Timeline and Bounds are sentences for weir check.
+	Clock, Timeline string
+	Bounds          []string
+}
+
+func summarize(name string, job *plan.Job, firstIndex int) Summary {
+	summary := Summary{Name: name, Warnings: job.Warnings, Extensions: job.Extensions}
+	for _, input := range job.Inputs {
+		summary.Inputs = append(summary.Inputs, input.Name)
+	}
+	for _, table := range job.Tables {
+		summary.Tables = appendNew(summary.Tables, table.Name)
+	}
+	for i, out := range job.Outputs {
+		s := &Select{Rule: name, Index: firstIndex + i, File: job.File, Span: out.Span, Output: out.Into, Columns: out.Columns, Open: out.Open,
+			Stateful: len(out.Splits) > 0, Alarm: out.Alarm != nil, Timeline: describeTimeline(job, out)}
+		var clocks []string
+		for _, scan := range out.Node.Common().Scans {
+			clock := "arrival time"
+			if scan.Time != nil {
+				clock = "event time, from " + job.File.Quote(scan.Time.Span)
+			}
+			s.Inputs, clocks = appendNew(s.Inputs, scan.Input.Name), appendNew(clocks, clock)
+		}
+		s.Clock = strings.Join(clocks, "; ")
+		for _, split := range out.Splits {
+			s.Bounds = appendNew(s.Bounds, split.Name+" "+split.Bound)
+		}
+		summary.Selects = append(summary.Selects, s)
+	}
+	return summary
+}
+
+func describeTimeline(job *plan.Job, out *plan.Output) string {
+	lane := out.Lane
+	switch {
+	case len(lane.Scans) == 0:
+		return "none, so each event keeps its own time"
+	case !lane.EventTime():
+		return "the gateway's clock"
+	case len(lane.Keys[lane.Scans[0]]) > 0:
+		return fmt.Sprintf("one per %s", job.Quote(lane.Keys[lane.Scans[0]]))
+	case len(out.Splits) == 0:
+		return "one shared by all events, under the input's time policy"
+	}
+	return "one shared by all events, since no key splits every stateful step"
+}
+
+func appendNew(list []string, s string) []string {
+	if slices.Contains(list, s) {
+		return list
+	}
+	return append(list, s)
+}

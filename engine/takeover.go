@@ -1,0 +1,94 @@
+package engine
+
+import (
+	"slices"
+
+	"weir/engine/internal/op"
+	"weir/engine/internal/plan"
+	"weir/engine/internal/state"
+)
+
+// Carried says what a reload did with the state of one operator.
+type Carried struct {
+	Rule, Operator string
+	Kept           bool // else it starts empty, or is gone
+	Keys           int  // how many were kept, or lost
+}
+
+// TakeOver moves clocks, links, counts and all state that still fits from old, which must not be used again,
+// into a new Engine. Raised alarms that do not survive are cleared through old's Hooks.Result. Old may be nil.
+func (e *Engine) TakeOver(old *Engine) (report []Carried) {
+	if old == nil {
+		return nil
+	}
+	handOver(old.ownStates(), e.ownStates(), "")
+	for _, in := range e.inputs {
+		if i := slices.IndexFunc(old.inputs, func(o *input) bool { return o.Name == in.Name }); i >= 0 {
+			in.stats = old.inputs[i].stats
+			in.stats.UnknownAliases += old.inputs[i].decoder.UnknownAliases()
+		}
+	}
+	former := map[string]*rule{}
+	for _, r := range old.rules {
+		former[r.stats.Name] = r
+	}
+	note := func(r *rule, list []Carried) {
+		for _, c := range list {
+			c.Rule = r.stats.Name
+			report = append(report, c)
+		}
+	}
+	for _, r := range e.rules {
+		var states []*op.State
+		if before := former[r.stats.Name]; before != nil {
+			states, r.stats = before.States, before.stats
+			delete(former, r.stats.Name)
+		}
+		note(r, handOver(states, r.States, "rule changed"))
+	}
+	for _, r := range old.rules {
+		if former[r.stats.Name] != nil {
+			note(r, handOver(r.States, nil, "rule removed"))
+		}
+	}
+	return report
+}
+
+// handOver moves each old state to the new one that fits it, and clears alarms that have none with a reason.
+func handOver(old, next []*op.State, reason string) (report []Carried) {
+	// Exact matches go first: of two steps that differ only in a constant, either may be the one that was removed.
+	from, heir := map[*op.State]*op.State{}, map[*op.State]*op.State{}
+	for _, print := range []func(plan.Print) uint64{func(p plan.Print) uint64 { return p.Exact }, func(p plan.Print) uint64 { return p.Loose }} {
+		free := map[uint64][]*op.State{}
+		for _, s := range old {
+			if heir[s] == nil {
+				free[print(s.Print)] = append(free[print(s.Print)], s)
+			}
+		}
+		for _, s := range next {
+			if fits := free[print(s.Print)]; from[s] == nil && len(fits) > 0 {
+				from[s], heir[fits[0]], free[print(s.Print)] = fits[0], s, fits[1:]
+			}
+		}
+	}
+	for _, s := range old {
+		if heir[s] == nil && s.Reported() {
+			report = append(report, Carried{Operator: s.Name, Keys: s.Len()})
+		}
+		if s.Alarm != nil && heir[s] != nil {
+			s.Alarm.Retire(heir[s].Alarm, reason)
+		} else if s.Alarm != nil {
+			s.Alarm.Retire(nil, reason)
+		}
+	}
+	for _, s := range next {
+		kept := from[s] != nil
+		if kept {
+			state.Save(from[s], func(chunk []byte) { kept = state.Load(s, chunk) == nil && kept })
+		}
+		if s.Reported() && (kept || !slices.ContainsFunc(report, func(c Carried) bool { return c.Operator == s.Name })) {
+			report = append(report, Carried{Operator: s.Name, Kept: kept, Keys: s.Len()})
+		}
+	}
+	return report
+}
