@@ -12,10 +12,15 @@ import (
 
 // commands has a field for each command. Each type lives in the file of that name, and has a Run method.
 type commands struct {
+	Run     runCommand     `cmd:"" help:"Run the agent, in the foreground or under a service manager."`
 	Check   checkCommand   `cmd:"" help:"Compile rules, and say how each one keeps time and state."`
 	Replay  replayCommand  `cmd:"" help:"Run rules over data sets or a recording, on a virtual clock."`
 	Test    testCommand    `cmd:"" help:"Run rule tests."`
+	Status  statusCommand  `cmd:"" help:"Show the running agent's brokers, rules and problems."`
+	Alarms  alarmsCommand  `cmd:"" help:"List, shelve or forget the running agent's alarms."`
+	Explain explainCommand `cmd:"" help:"Ask the running agent why a rule did or did not fire."`
 	Service serviceCommand `cmd:"" help:"Install and control the system service."`
+	Version versionCommand `cmd:"" help:"Print the version, the commit and the state format."`
 }
 
 // Exit statuses.

@@ -1,0 +1,176 @@
+package agent
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"weir/mqtt"
+	"weir/mqtt/topic"
+	"weir/rules"
+	"weir/rules/bundle"
+	"weir/store"
+)
+
+// A broker is a link and its outbox. Each has its own goroutine for sending, so that a dead one delays no other.
+type broker struct {
+	name   string
+	link   *mqtt.Link
+	outbox *store.Outbox
+	// sessionLost asks for the retained results to be sent again.
+	sessionLost chan struct{}
+	// passing are publications that are worth nothing later, and so bypass the outbox.
+	passing chan mqtt.Publication
+
+	published, refused atomic.Int64
+	refusal            atomic.Pointer[error]
+
+	// The rest belongs to the loop.
+	session       *session
+	subscriptions []topic.Subscription
+	// hasInputs says that some of those are for rules.
+	hasInputs bool
+	// subscribed says that the broker has answered for all of those on this connection.
+	subscribed bool
+	taken      mqtt.Mark
+	// behind says that input was still waiting at the end of the last turn.
+	behind bool
+
+	received, redelivered, oversized int64
+
+	// announced is the last status sent on this connection.
+	announced   *Status
+	announcedAt time.Time
+}
+
+func (a *Agent) openBroker(name string) (*broker, error) {
+	b := &broker{
+		name: name, outbox: a.store.Outbox(name), session: a.machine.session(name), subscriptions: a.subscriptions(name),
+		sessionLost: make(chan struct{}, 1), passing: make(chan mqtt.Publication, 256),
+	}
+	b.hasInputs = len(a.machine.set.Subscriptions[name]) > 0
+	config := a.config.Brokers[name].Link()
+	config.StatusTopic, config.Offline = a.config.Brokers[name].Status, a.offlineStatus()
+	config.Subscriptions, config.Held = b.subscriptions, b.session.Held
+	config.MaxPayload, config.Wake, config.Log = a.config.Limits.PayloadSize.clamped(), a.wake, a.log.With("broker", name)
+	if name == a.bundles.broker {
+		config.MaxPayload = max(config.MaxPayload, bundle.MaxSize) // inputs keep to their own limit
+	}
+	config.Done = func(seq uint64, refusal error) {
+		if refusal != nil {
+			b.refusal.Store(new(refusal))
+			b.refused.Add(1)
+		} else if seq != 0 {
+			b.published.Add(1)
+		}
+		if seq != 0 {
+			b.outbox.Delivered(seq)
+			signal(a.wake)
+		}
+	}
+	var err error
+	b.link, err = mqtt.Open(config)
+	return b, err
+}
+
+// subscriptions are all that the agent wants from a broker.
+func (a *Agent) subscriptions(broker string) []topic.Subscription {
+	return a.bundles.withTopics(broker, a.machine.set.Subscriptions[broker])
+}
+
+// resubscribe makes each broker's subscriptions follow the rules.
+func (a *Agent) resubscribe() {
+	for _, b := range a.brokers {
+		b.hasInputs = len(a.machine.set.Subscriptions[b.name]) > 0
+		if wanted := a.subscriptions(b.name); !slices.Equal(wanted, b.subscriptions) {
+			b.subscriptions, b.subscribed = wanted, false
+			b.link.Subscribe(wanted)
+		}
+	}
+}
+
+// listening reports whether the engine counts on input from this broker.
+func (b *broker) listening() bool { return b.session.Up && b.hasInputs }
+
+// send feeds the link until ctx ends, or until the outbox is empty once finish is closed. As the link's only
+// publisher, it keeps a retained result that is sent again from overtaking a newer one.
+func (b *broker) send(ctx context.Context, finish <-chan struct{}) {
+	publish := func(p store.Publication, tag uint64) {
+		_ = b.link.Publish(ctx, mqtt.Publication{Topic: p.Topic, Payload: p.Payload, QoS: p.QoS, Retain: p.Retain, Tag: tag}) // it fails only when ctx ends
+	}
+	always := make(chan struct{})
+	close(always)
+	for ctx.Err() == nil {
+		more := b.outbox.Ready()
+		if p, ok := b.outbox.Next(); ok {
+			publish(p, p.Seq)
+			if len(b.sessionLost)+len(b.passing) == 0 {
+				continue
+			}
+			more = always
+		} else if finish == nil {
+			return
+		}
+		select {
+		case <-more:
+		case <-finish:
+			finish = nil
+		case p := <-b.passing:
+			_ = b.link.Publish(ctx, p)
+		case <-b.sessionLost:
+			for _, p := range b.outbox.Retained() {
+				publish(p, 0)
+			}
+		}
+	}
+}
+
+// pass sends a message at most once, and only if that can be done now.
+func (a *Agent) pass(broker, topic string, payload []byte) {
+	for _, b := range a.brokers {
+		if b.name == broker && b.session.Up {
+			select {
+			case b.passing <- mqtt.Publication{Topic: topic, Payload: payload}:
+			default:
+			}
+		}
+	}
+}
+
+// request is the machine's hook for what inputs ask of their devices.
+func (a *Agent) request(p *rules.Publication) {
+	a.pass(p.Broker, string(p.Topic), bytes.Clone(p.Payload))
+}
+
+// A keepAlive is a periodic message and when it is next due.
+type keepAlive struct {
+	rules.KeepAlive
+	due time.Time
+}
+
+func (a *Agent) resetKeepAlives() {
+	a.keepAlives = nil
+	for _, k := range a.machine.set.KeepAlives {
+		a.keepAlives = append(a.keepAlives, keepAlive{k, a.now})
+	}
+}
+
+// restartKeepAlives wakes the devices now that their answers can be heard.
+func (a *Agent) restartKeepAlives(b *broker) {
+	for i := range a.keepAlives {
+		if k := &a.keepAlives[i]; k.Broker == b.name {
+			k.due = a.now
+		}
+	}
+}
+
+func (a *Agent) sendKeepAlives() {
+	for i := range a.keepAlives {
+		if k := &a.keepAlives[i]; reached(k.due, a.now) {
+			k.due = a.now.Add(k.Every)
+			a.pass(k.Broker, k.Topic, k.Payload)
+		}
+	}
+}

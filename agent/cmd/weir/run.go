@@ -1,0 +1,62 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"os"
+
+	"weir/agent"
+	"weir/install"
+)
+
+// configFlag is shared by the agent and the commands that ask it.
+type configFlag struct {
+	Config string `placeholder:"FILE" help:"The agent's weir.yaml. The default is the service's."`
+}
+
+func (f configFlag) path() string { return cmp.Or(f.Config, install.ConfigPath()) }
+
+func (f configFlag) client() (agent.Client, error) {
+	state, err := agent.StateFolder(f.path())
+	return agent.Client{State: state}, err
+}
+
+type runCommand struct {
+	configFlag
+}
+
+func (*runCommand) Help() string {
+	return `Subscribes to the rules' inputs and publishes their results, until it is interrupted or its service is stopped. The log goes to stderr.
+
+It starts with no broker in reach, and goes on from where it stopped or crashed. Rules, tables and variables load as soon as they are saved; if they are faulty, the last good ones keep running.
+
+The service's configuration is ` + install.ConfigPath() + `.
+
+Examples:
+
+  weir run --config configs/weir.yaml`
+}
+
+func (c *runCommand) Run() error {
+	agent.TuneRuntime()
+	return install.Run(os.Stderr, func(ctx context.Context, log *slog.Logger) error {
+		config, err := agent.LoadConfig(c.path())
+		if err != nil {
+			return err
+		}
+		defer profile(log)()
+		a, err := agent.Start(config, log)
+		if err != nil {
+			return err
+		}
+		ended := make(chan error, 2)
+		go func() { ended <- a.Run(ctx) }()
+		go func() {
+			if stuck := install.Watch(ctx, a.Progress); stuck != nil {
+				ended <- stuck
+			}
+		}()
+		return <-ended
+	})
+}

@@ -1,0 +1,63 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+
+	"weir/engine"
+	"weir/rules"
+)
+
+// Explanation tells why a rule did or did not fire.
+type Explanation struct {
+	engine.Explanation
+	// Notes say why there is no event to show, and what else may be keeping the rule quiet.
+	Notes []string `json:"notes,omitempty"`
+}
+
+// explain takes the state from the live engine, and the last event from a second run of the journal with tracing on.
+// So the live path records nothing for it.
+func (a *Agent) explain(rule, key string) (*Explanation, error) {
+	live, err := a.machine.runner.Engine.Explain(rule, key)
+	if err != nil {
+		return nil, err
+	}
+	traced, err := a.retrace(rule, key)
+	traced.State = live.State
+	e := &Explanation{Explanation: traced}
+	switch {
+	case err != nil:
+		e.Notes = append(e.Notes, "the last event cannot be shown: "+brief(err))
+	case e.Event == "":
+		since := "the agent first started"
+		if a.checkpointed != 0 {
+			since = "the last checkpoint, at " + a.checkpointed.String()
+		}
+		subject := "this rule"
+		if key != "" {
+			subject += " for this key"
+		}
+		e.Notes = append(e.Notes, fmt.Sprintf("no event has reached %s since %s; ask again after the next one", subject, since))
+	}
+	report := a.report()
+	e.Notes = append(append(e.Notes, report.Problems...), report.Warnings...)
+	return e, nil
+}
+
+func (a *Agent) retrace(rule, key string) (engine.Explanation, error) {
+	scratch, err := newMachine(a.machine.setup, &rules.Origin{}, rules.Hooks{})
+	if err != nil {
+		return engine.Explanation{}, err
+	}
+	var traceErr error
+	// With no saved receipts, none of the journal's messages can be taken for a redelivery, and none is one.
+	err = scratch.rebuild(nil, a.store.Reread, func() { traceErr = scratch.runner.Engine.Trace(rule, key) })
+	if err := errors.Join(err, traceErr); err != nil {
+		return engine.Explanation{}, err
+	}
+	if a.unjournalled.kind == advanceEntry {
+		scratch.runner.Muted = true
+		_ = scratch.apply(&a.unjournalled) // it gave no result, but may have closed a window that HAVING refused
+	}
+	return scratch.runner.Engine.Explain(rule, key)
+}

@@ -1,0 +1,91 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"weir/engine/value"
+	"weir/rules"
+)
+
+// A setup is all that decides what the rules do. Each checkpoint carries the one in force, since the journal
+// behind it means something only under that one.
+type setup struct {
+	files rules.Files
+	// identity is the savedSetup, encoded. Setups with the same one behave alike.
+	identity []byte
+	set      *rules.Set
+}
+
+type savedSetup struct {
+	Hash, Gateway string
+	Vars          []byte
+	Limits        rules.Limits
+}
+
+// The names of a checkpoint's blobs.
+const (
+	setupBlob    = "setup"
+	progressBlob = "progress"
+	filePrefix   = "file/"
+)
+
+func identify(files rules.Files, options rules.Options) []byte {
+	var vars []value.Field
+	for _, name := range slices.Sorted(maps.Keys(options.Vars)) {
+		vars = append(vars, value.Field{Name: name, Value: options.Vars[name]})
+	}
+	return encode(savedSetup{Hash: files.Hash(), Gateway: options.Gateway, Vars: value.Append(nil, value.Record(vars)), Limits: options.Limits})
+}
+
+// encode is for types that hold nothing which CBOR could refuse.
+func encode(v any) []byte {
+	b, err := cbor.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return b
+}
+
+func newSetup(files rules.Files, options rules.Options) (*setup, error) {
+	set, err := rules.Load(files, options)
+	if err != nil {
+		return nil, err
+	}
+	return &setup{files: files, identity: identify(files, options), set: set}, nil
+}
+
+func (s *setup) save(blobs map[string][]byte) {
+	blobs[setupBlob] = s.identity
+	for name, data := range s.files {
+		blobs[filePrefix+name] = data
+	}
+}
+
+// restoreSetup undoes save. It allows any broker: results for one that weir.yaml has lost wait in its outbox.
+func restoreSetup(blobs map[string][]byte, dir string) (*setup, error) {
+	var saved savedSetup
+	if err := cbor.Unmarshal(blobs[setupBlob], &saved); err != nil {
+		return nil, fmt.Errorf("their settings are damaged: %w", err)
+	}
+	files := rules.Files{}
+	for name, data := range blobs {
+		if name, isFile := strings.CutPrefix(name, filePrefix); isFile {
+			files[name] = data
+		}
+	}
+	vars, _, ok := value.Read(saved.Vars)
+	if !ok || files.Hash() != saved.Hash {
+		return nil, errors.New("their files are damaged")
+	}
+	options := rules.Options{Dir: dir, Gateway: saved.Gateway, Limits: saved.Limits, Vars: map[string]value.Value{}}
+	for _, v := range vars.Fields() {
+		options.Vars[v.Name] = v.Value
+	}
+	return newSetup(files, options)
+}

@@ -1,0 +1,57 @@
+//go:build unix
+
+package agent
+
+import (
+	"errors"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
+)
+
+const socketName = "weir.sock"
+
+// listenControl opens the control socket in the state folder, whose lock the caller holds. If that folder is
+// read-only or full, or its path is longer than a socket's may be, it opens the spare.
+func listenControl(state string) (net.Listener, error) {
+	listener, err := listenAt(filepath.Join(state, socketName))
+	if err != nil {
+		return listenAt(spareAddress(state))
+	}
+	return listener, nil
+}
+
+func listenAt(address string) (net.Listener, error) {
+	if address[0] == '@' {
+		return net.Listen("unix", address)
+	}
+	_ = os.Remove(address) // a crash leaves it behind
+	listener, err := net.Listen("unix", address)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Chmod(address, 0o600); err != nil {
+		listener.Close()
+		return nil, err
+	}
+	return listener, nil
+}
+
+func dialControl(state string) (net.Conn, error) {
+	conn, err := net.Dial("unix", filepath.Join(state, socketName))
+	if err == nil {
+		return conn, nil
+	}
+	if errors.Is(err, fs.ErrPermission) {
+		return nil, unreachable(state, err)
+	}
+	if conn, err = net.Dial("unix", spareAddress(state)); err != nil {
+		return nil, unreachable(state, err)
+	}
+	if !isOwner(conn, state) {
+		conn.Close()
+		return nil, unreachable(state, fs.ErrPermission)
+	}
+	return conn, nil
+}

@@ -1,0 +1,28 @@
+package agent
+
+import (
+	"strings"
+	"time"
+)
+
+const (
+	throttlePeriod = time.Minute
+	throttleLines  = 30
+)
+
+// A throttle lets through one log line per subject in each period, and only so many in all.
+type throttle struct {
+	ends time.Time
+	seen map[string]bool
+}
+
+func (t *throttle) allow(now time.Time, subject string) bool {
+	if !now.Before(t.ends) {
+		t.ends, t.seen = now.Add(throttlePeriod), map[string]bool{}
+	}
+	if len(t.seen) >= throttleLines || t.seen[subject] {
+		return false
+	}
+	t.seen[strings.Clone(subject)] = true
+	return true
+}

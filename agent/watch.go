@@ -1,0 +1,180 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fsnotify/fsnotify"
+
+	"weir/rules"
+)
+
+const (
+	// Files are read once they have been still for settleTime. If a rule is then missing they must stay still until
+	// removalTime, since a folder that is half copied looks the same and the rule's state would be lost.
+	settleTime  = 300 * time.Millisecond
+	removalTime = 1500 * time.Millisecond
+	// longestSettle is for a table that something rewrites all the time.
+	longestSettle = 10 * time.Second
+	mostLinks     = 16
+)
+
+// A folder is one reading of weir.yaml and the rules.
+type folder struct {
+	config    *Config
+	configErr error
+	files     rules.Files
+	err       error
+	// blind is why later changes may go unnoticed.
+	blind error
+}
+
+// A watcher reads weir.yaml and the rules whenever they change. It watches folders, never files, so that a file
+// which an editor replaces, and a folder or a symbolic link which is swapped, are changes like any other.
+type watcher struct {
+	config *Config
+	notify *fsnotify.Watcher
+	broken error
+	// names are the files and tables of the last good reading.
+	names []string
+	// paths are those whose change matters, and dir is where any new rule would appear. They hold no links.
+	paths map[string]bool
+	dir   string
+}
+
+func newWatcher(config *Config) *watcher {
+	notify, err := fsnotify.NewWatcher()
+	return &watcher{config: config, notify: notify, broken: err}
+}
+
+func (w *watcher) close() {
+	if w.notify != nil {
+		w.notify.Close()
+	}
+}
+
+func (w *watcher) run(ctx context.Context, changed func(folder)) {
+	for w.broken == nil && w.await(ctx, nil) {
+		w.settle(ctx, settleTime)
+		before := w.names
+		found := w.read()
+		if slices.ContainsFunc(before, func(name string) bool { return rules.IsRule(name) && !slices.Contains(w.names, name) }) {
+			w.settle(ctx, removalTime-settleTime)
+			found = w.read()
+		}
+		changed(found)
+	}
+}
+
+// await reports whether something changed before the timeout, which may be nil.
+func (w *watcher) await(ctx context.Context, timeout <-chan time.Time) bool {
+	for {
+		select {
+		case event, open := <-w.notify.Events:
+			if !open || w.matters(event.Name) {
+				return open
+			}
+		case _, open := <-w.notify.Errors: // events may have been lost
+			return open
+		case <-timeout:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+}
+
+func (w *watcher) settle(ctx context.Context, still time.Duration) {
+	for began := time.Now(); time.Since(began) < longestSettle; {
+		if !w.await(ctx, time.After(still)) {
+			return
+		}
+	}
+}
+
+// matters leaves out logs, state and editors' scratch files, which may share a folder with the rules.
+func (w *watcher) matters(path string) bool {
+	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".txt") // rules.Read objects to near misses
+	return w.paths[path] || filepath.Dir(path) == w.dir && (rules.IsRule(name) || name == rules.StreamsFile || name == "streams.yml")
+}
+
+// read watches before it reads, so that no change falls between the two.
+func (w *watcher) read() folder {
+	for {
+		found := folder{blind: w.follow()}
+		found.config, found.configErr = LoadConfig(w.config.Path)
+		if found.files, found.err = rules.Read(w.config.Rules); found.err != nil {
+			return found
+		}
+		names := append(slices.Sorted(maps.Keys(found.files)), found.files.TableNames()...)
+		if slices.Equal(names, w.names) {
+			return found
+		}
+		w.names = names
+	}
+}
+
+// follow watches each folder in which a change would alter what read finds.
+func (w *watcher) follow() error {
+	if w.broken != nil {
+		return w.broken
+	}
+	w.paths = map[string]bool{}
+	w.trace(w.config.Path)
+	w.trace(w.config.Rules)
+	w.dir = w.trace(rules.Dir(w.config.Rules))
+	for _, name := range w.names {
+		if name = filepath.FromSlash(name); !filepath.IsAbs(name) {
+			name = filepath.Join(w.dir, name)
+		}
+		w.trace(name)
+	}
+	folders := map[string]bool{w.dir: true}
+	for path := range w.paths {
+		folders[filepath.Dir(path)] = true
+	}
+	// A path may lead to another folder by now, so every watch is made afresh.
+	for _, watched := range w.notify.WatchList() {
+		_ = w.notify.Remove(watched) // it may have gone with its folder
+	}
+	var failure error
+	for path := range folders {
+		w.paths[path] = true
+		// A folder that is missing is noticed from above, and one above the rules may well be closed to us.
+		if err := w.notify.Add(path); err != nil && !errors.Is(err, fs.ErrNotExist) && (path == w.dir || !errors.Is(err, fs.ErrPermission)) {
+			failure = err
+		}
+	}
+	return failure
+}
+
+// trace resolves path, and notes each link on the way and where it ends, or the first part that is missing.
+func (w *watcher) trace(path string) (end string) {
+	path, _ = filepath.Abs(path) // it fails only without a working folder, which reading reports
+	for range mostLinks {
+		end = filepath.VolumeName(path) + string(filepath.Separator)
+		parts, target := strings.Split(strings.TrimPrefix(path, end), string(filepath.Separator)), ""
+		for len(parts) > 0 && target == "" {
+			end, parts = filepath.Join(end, parts[0]), parts[1:]
+			var err error
+			if target, err = os.Readlink(end); errors.Is(err, fs.ErrNotExist) {
+				break
+			}
+		}
+		if w.paths[end] = true; target == "" {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(filepath.Dir(end), target)
+		}
+		path = filepath.Join(append([]string{target}, parts...)...)
+	}
+	return end
+}
