@@ -139,7 +139,9 @@ func (l *loader) route(s *engine.Select) route {
 	has := func(name string) bool {
 		return slices.ContainsFunc(s.Columns, func(column string) bool { return strings.EqualFold(column, name) })
 	}
-	out.template = out.template.Bind("gateway", l.Gateway).Bind("rule", s.Rule)
+	if out.hasTopic {
+		out.template = out.template.Bind("gateway", l.Gateway).Bind("rule", s.Rule)
+	}
 	for _, name := range out.template.Names() {
 		if !s.Open && !has(name) {
 			l.fault(s.File, at, fmt.Sprintf("the topic %s needs the column %s, which this SELECT lacks", cmp.Or(out.Topic, out.name), name),

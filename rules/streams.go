@@ -153,11 +153,12 @@ func (l *loader) describeInput(name string, s inputSettings) {
 		return
 	}
 	template, err := topic.ParseTemplate(s.KeepAlive.Topic)
-	template = template.Bind("gateway", l.Gateway)
-	switch {
-	case err != nil:
+	if err != nil {
 		cause, remedy := explain(err)
 		fault(cause, remedy, "keepalive", "topic")
+		return
+	}
+	switch template = template.Bind("gateway", l.Gateway); {
 	case len(template.Names()) > 0:
 		fault("a keep-alive's topic can name only {gateway}", "write the topic out", "keepalive", "topic")
 	case s.KeepAlive.Every < time.Second:

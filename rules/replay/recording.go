@@ -137,16 +137,10 @@ func unpack(b []byte) (line int, m Message) {
 	return line, m
 }
 
-// Wait lets the virtual clock run to a time, waking the engine on the way whenever the agent would. An earlier
-// time changes nothing.
+// Wait lets the virtual clock run to a time, with the agent ready for input. An earlier time changes nothing.
 func Wait(e *engine.Engine, until value.Time) {
-	for now := e.Now(); now < until; {
-		step := until.Sub(now)
-		if wake, hasWork := e.NextWake(); hasWork {
-			step = min(step, max(wake, value.Tick))
-		}
-		now = now.Add(step)
-		e.Advance(now, step)
+	if waited := until.Sub(e.Now()); waited > 0 {
+		e.Advance(until, waited)
 	}
 }
 

@@ -139,7 +139,7 @@ func (s *session) play(visit func(t value.Time, row []byte)) error {
 		if played++; played%(1<<14) == 1 && s.hooks.Progress != nil {
 			s.hooks.Progress(Running, float64(played)/float64(s.sorter.count))
 		}
-		if s.job.Until != 0 && t > s.job.Until {
+		if s.job.Until != 0 && t > s.job.Until && t != engine.Undated {
 			s.summary.AfterUntil++
 			return
 		}

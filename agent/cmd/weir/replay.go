@@ -29,6 +29,8 @@ type replayCommand struct {
 	Gateway   string     `default:"replay" placeholder:"NAME" help:"The gateway's name in topics and in _meta."`
 	Format    string     `enum:"json,csv" default:"json" placeholder:"FORMAT" help:"How to print results: json or csv."`
 	Topics    bool       `help:"Print each result's topic before its JSON."`
+	Diff      string     `placeholder:"OTHER" xor:"view" help:"Print the results that a changed rule or folder would add, drop or move."`
+	Report    string     `placeholder:"FILE.html" xor:"view" help:"Also write a page that plots each key's readings, thresholds and results."`
 }
 
 func (*replayCommand) Help() string {
@@ -38,7 +40,9 @@ Examples:
 
   weir replay growth.sql readings.csv
   weir replay job.sql --input doors=doors.json --input temps=temps.csv --table limits=limits.csv
-  weir replay rules --recording monday.jsonl --var limit=90`
+  weir replay rules --recording monday.jsonl --var limit=90
+  weir replay hot.sql readings.csv --diff hot-new.sql
+  weir replay hot.sql readings.csv --report hot.html`
 }
 
 func (c *replayCommand) Run() error {
@@ -47,11 +51,18 @@ func (c *replayCommand) Run() error {
 	if err != nil {
 		return err
 	}
+	if c.Diff != "" {
+		return c.diff(job)
+	}
 	prepared, err := prepare(job)
 	if err != nil {
 		return err
 	}
-	return c.print(prepared)
+	if c.Report != "" {
+		return c.report(job, prepared)
+	}
+	_, err = c.print(prepared, replay.Hooks{})
+	return err
 }
 
 // job reads the rules and the tables, and opens the data. Even with an error it needs closeFiles.
@@ -149,13 +160,18 @@ func prepare(job replay.Job) (*replay.Replay, error) {
 		return nil, err
 	}
 	if unused := prepared.Set.UnusedVars; len(unused) > 0 {
-		return nil, fmt.Errorf("no rule has the variable @%s\ncheck the spelling after --var", unused[0])
+		return nil, unusedVar(unused[0])
 	}
 	warn(prepared.Set.Warnings)
 	return prepared, nil
 }
 
-func (c *replayCommand) print(prepared *replay.Replay) error {
+func unusedVar(name string) error {
+	return fmt.Errorf("no rule has the variable @%s\ncheck the spelling after --var", name)
+}
+
+// print runs the replay and prints its results, which hooks also get.
+func (c *replayCommand) print(prepared *replay.Replay, hooks replay.Hooks) (*replay.Summary, error) {
 	out := bufio.NewWriterSize(os.Stdout, 64<<10) // which keeps its first error for Flush
 	result := func(p *rules.Publication) {
 		if c.Topics {
@@ -174,7 +190,11 @@ func (c *replayCommand) print(prepared *replay.Replay) error {
 		table = replay.NewCSV(prepared.Set)
 		result = table.Add
 	}
-	summary, err := runWithProgress(prepared, replay.Hooks{Result: result})
+	also := hooks.Result
+	if hooks.Result = result; also != nil {
+		hooks.Result = func(p *rules.Publication) { result(p); also(p) }
+	}
+	summary, err := runWithProgress(prepared, hooks)
 	if table != nil && err == nil {
 		err = table.Write(out)
 	}
@@ -184,7 +204,7 @@ func (c *replayCommand) print(prepared *replay.Replay) error {
 	if err == nil || summary.Skipped > 0 {
 		fmt.Fprint(os.Stderr, summary)
 	}
-	return err
+	return summary, err
 }
 
 // runWithProgress shows how far a long replay has come, if someone is watching and results do not share the line.
