@@ -1,0 +1,148 @@
+package report
+
+import (
+	"bytes"
+	"math"
+	"slices"
+	"strconv"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"weir/engine"
+	"weir/engine/value"
+)
+
+func at(seconds int) value.Time {
+	start, _ := value.Date(2026, 3, 10)
+	return start.Add(value.Duration(seconds) * value.Second)
+}
+
+func result(key string, seconds int, alarm string, text string) *engine.Result {
+	r := &engine.Result{
+		Select: &engine.Select{Rule: "hot"}, Key: key, Time: at(seconds), Alarm: alarm,
+		Fields: []value.Field{{Name: "note", Value: value.Text(text)}},
+	}
+	if alarm != "" {
+		r.Fields = append(r.Fields, value.Field{Name: "alarm"})
+	}
+	return r
+}
+
+func TestThinningKeepsTheExtremesOfEveryStep(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var p plot
+		all := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) point {
+			return point{value.Time(rapid.Int64Range(0, 5000).Draw(t, "time")), rapid.Float64Range(-9, 9).Draw(t, "value")}
+		}), 1, 300).Draw(t, "points")
+		limit := rapid.IntRange(4, 40).Draw(t, "limit")
+		for some := range slices.Chunk(all, 50) {
+			if p.points = append(p.points, some...); p.thin(limit) > limit {
+				t.Fatalf("%d points are left", len(p.points))
+			}
+		}
+		step := value.Time(max(p.step, 1))
+		for _, original := range all {
+			low, high := math.Inf(1), math.Inf(-1)
+			for _, kept := range p.points {
+				if kept.time/step == original.time/step {
+					low, high = min(low, kept.value), max(high, kept.value)
+				}
+			}
+			if original.value < low || original.value > high {
+				t.Fatalf("%v is outside what its step kept: %v to %v", original, low, high)
+			}
+		}
+	})
+}
+
+func TestMergedSpansCoverAndCountEveryResult(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		var l lane
+		times := rapid.SliceOfN(rapid.IntRange(0, 9999), 1, 200).Draw(t, "times")
+		for _, seconds := range times {
+			if l.add(at(seconds), ""); l.merge(8) > 8 {
+				t.Fatalf("%d spans are left", len(l.spans))
+			}
+		}
+		count := 0
+		for _, s := range l.spans {
+			count += int(s.count)
+		}
+		for _, seconds := range times {
+			if count != len(times) || !slices.ContainsFunc(l.spans, func(s span) bool { return s.from <= at(seconds) && at(seconds) <= s.to }) {
+				t.Fatalf("%v leave out second %d, or miscount", l.spans, seconds)
+			}
+		}
+	})
+}
+
+func TestRaisedPeriods(t *testing.T) {
+	r := New()
+	for seconds, alarm := range []string{"raised", "repeated", "cleared", "raised"} {
+		r.Result("alarms", result("t1", seconds, alarm, ""))
+	}
+	l := r.panels[0].lanes[0]
+	if want := []span{{at(0), at(2), 1}, {at(3), at(3), 1}}; !slices.Equal(l.spans, want) || !l.raised {
+		t.Errorf("got %v, still raised: %v", l.spans, l.raised)
+	}
+}
+
+func TestSelectsThatTestOneReadingShareAPlot(t *testing.T) {
+	r := New()
+	for _, limit := range []float64{90, 80} {
+		r.Reading(&engine.Reading{Series: &engine.Series{Rule: "hot", Name: "reading", Thresholds: []float64{limit}}, Time: at(0), Value: 1.5})
+	}
+	got := r.panels[0].json().Plots
+	if len(got) != 1 || !slices.Equal(got[0].Thresholds, []float64{80, 90}) || got[0].Points != "1773100800000 1.5" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+// crowd gives rows readings in all, of which every other one is a result. The key s7 has one spike.
+func crowd(rows, keys int) *Report {
+	r, series := New(), &engine.Series{Rule: "hot", Name: "reading", Thresholds: []float64{100}}
+	alert := result("", 0, "", "too hot")
+	for i := range rows {
+		reading := engine.Reading{Series: series, Key: "s" + strconv.Itoa(i%keys), Time: at(i / keys), Value: float64(i%997) / 10}
+		if i == rows/2+7 {
+			reading.Value = 4242.5
+		}
+		r.Reading(&reading)
+		if i%2 == 0 {
+			alert.Key, alert.Time = reading.Key, reading.Time
+			r.Result("alerts", alert)
+		}
+	}
+	return r
+}
+
+func TestPageIsBounded(t *testing.T) {
+	for _, c := range []struct{ rows, keys int }{{1_000_000, 1000}, {700_000, 1}, {100_000, 100_000}} {
+		r := crowd(c.rows, c.keys)
+		var page bytes.Buffer
+		if err := r.Write(&page, About{}); err != nil {
+			t.Fatal(err)
+		}
+		if page.Len() > 20<<20 || r.points.used > maxPoints || r.spans.used > maxSpans || r.rows.used > maxRowBytes {
+			t.Errorf("%+v: %d bytes, with %+v, %+v, %+v", c, page.Len(), r.points, r.spans, r.rows)
+		}
+		if c.keys > maxPlots {
+			if r.unplotted != int64(c.keys-maxPlots) || r.unlisted != int64(c.keys/2-maxAlerting) {
+				t.Errorf("%+v: owns up to %d readings and %d results", c, r.unplotted, r.unlisted)
+			}
+		} else if !bytes.Contains(page.Bytes(), []byte(" 4242.5 ")) {
+			t.Errorf("%+v: the spike is lost", c)
+		}
+	}
+}
+
+func BenchmarkMillionRows(b *testing.B) {
+	for b.Loop() {
+		var page bytes.Buffer
+		if err := crowd(1_000_000, 1000).Write(&page, About{}); err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(page.Len()), "page-bytes")
+	}
+}
