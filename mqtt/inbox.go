@@ -3,7 +3,6 @@ package mqtt
 import (
 	"context"
 	"sync"
-	"sync/atomic"
 	"time"
 	"unsafe"
 )
@@ -19,15 +18,15 @@ const ackSize = 4
 // An inbox passes events from a link to its user in batches, and the user's
 // acknowledgements back. One batch fills while the user reads the other.
 type inbox struct {
-	wake  chan<- struct{}
-	room  chan struct{} // signalled by whatever may let put go on
-	heard atomic.Uint64 // reads from the broker
+	wake chan<- struct{}
+	room chan struct{} // signalled by whatever may let put go on
 
 	mu             sync.Mutex
 	filling, taken batch
 	refusing       bool // the user has gone, so messages are left to the next session
 	received       Mark // messages that need an acknowledgement, on all connections
 	announced      Mark
+	heard          time.Time
 
 	// Of the present connection.
 	wire   *wire
@@ -149,6 +148,18 @@ func (in *inbox) refuse() {
 	defer in.mu.Unlock()
 	in.refusing = true
 	signal(in.room)
+}
+
+func (in *inbox) hear(now time.Time) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.heard = now
+}
+
+func (in *inbox) lastHeard() time.Time {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.heard
 }
 
 func (in *inbox) unacked() int { return len(in.acks) / ackSize }

@@ -76,8 +76,8 @@ func (l *Link) Crowded() bool { return l.inbox.crowded() }
 // broker for Ack. Until it is false, silence says nothing about the senders.
 func (l *Link) Behind() bool { return l.inbox.behind() }
 
-// Heard returns a count that moves whenever the broker is heard from.
-func (l *Link) Heard() uint64 { return l.inbox.heard.Load() }
+// Heard returns when the broker last sent anything, or hung up.
+func (l *Link) Heard() time.Time { return l.inbox.lastHeard() }
 
 // Probe asks the broker for a sign of life, unless it has just been asked.
 // [Config.Wake] is signalled when it is next heard from.

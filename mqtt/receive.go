@@ -2,6 +2,7 @@ package mqtt
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -87,18 +88,22 @@ func (w *wire) fill(p []byte) (int, error) {
 	narrow := w.inbox.announce(now)
 	if w.pace.heavy(now) && !narrow {
 		w.pace.pause()
+	} else {
+		w.prompt()
 	}
 	_ = w.SetReadDeadline(now.Add(w.keepAlive * 3 / 2))
 	n, err := w.Conn.Read(p)
 	if err != nil {
-		return n, networkError(err)
+		if err = networkError(err); errors.Is(err, errSilent) {
+			return n, err
+		}
 	}
-	w.inbox.heard.Add(1)
+	w.inbox.hear(time.Now())
 	if w.probed.Swap(false) {
 		signal(w.inbox.wake)
 	}
 	w.pace.drained = n < len(p)/2
-	return n, nil
+	return n, err
 }
 
 type readerFunc func([]byte) (int, error)

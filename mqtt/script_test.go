@@ -149,7 +149,7 @@ func TestAProbeIsAnswered(t *testing.T) {
 		for range 2 {
 			before := u.Heard()
 			u.Probe()
-			mqtttest.Eventually(t, "the answer", func() bool { return u.Heard() > before })
+			mqtttest.Eventually(t, "the answer", func() bool { return u.Heard().After(before) })
 		}
 	})
 }

@@ -118,7 +118,7 @@ func passwordFile(passwords map[string]string) (text []byte) {
 
 // Start starts a stopped broker, and returns when it is listening.
 func (m *Mosquitto) Start() error {
-	log, err := os.Create(m.path("log"))
+	log, err := os.Create(m.path("mosquitto.log"))
 	if err != nil {
 		return err
 	}
@@ -172,7 +172,7 @@ func (m *Mosquitto) SetACL(text string) error {
 
 // Log returns what the broker has logged since it last started.
 func (m *Mosquitto) Log() string {
-	text, _ := os.ReadFile(m.path("log"))
+	text, _ := os.ReadFile(m.path("mosquitto.log"))
 	return string(text)
 }
 
