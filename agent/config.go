@@ -34,6 +34,8 @@ type Config struct {
 	Vars    map[string]value.Value   `yaml:"vars"`
 	HTTP    string                   `yaml:"http"`
 	Limits  Limits                   `yaml:"limits"`
+	// Bundles is nil unless the gateway takes them.
+	Bundles *BundleConfig `yaml:"bundles"`
 }
 
 // BrokerConfig is one entry of brokers.
@@ -87,6 +89,9 @@ func LoadConfig(path string) (*Config, error) {
 	}
 	if _, port, _ := net.SplitHostPort(c.HTTP); c.HTTP != "" && !isPort(port) {
 		doc.Fault("http must be an address and a port", "write, for example: http: 127.0.0.1:9464", "http")
+	}
+	if c.Bundles != nil && decoded {
+		c.checkBundles(doc)
 	}
 	c.Limits.complete(doc)
 	if err := doc.Err(); err != nil {

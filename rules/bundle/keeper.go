@@ -73,6 +73,8 @@ type record struct {
 	Highest     uint64 // of all versions that were run or blamed
 	Good, Trial held
 	Failed      *Rejection
+	// Disowned is the hash of the rules that last failed a trial.
+	Disowned string
 	// Excused are the faults that the gateway had under Good.
 	Excused []string
 	// Suspect gets the blame if the agent is found to have died during Boot.
@@ -84,6 +86,7 @@ type record struct {
 type held struct {
 	Ref
 	File []byte
+	Hash string // of its rules
 }
 
 // NewKeeper resumes from the last record that was saved, which is nil on a new gateway.
@@ -125,7 +128,10 @@ func (k *Keeper) Files() (rules.Files, error) {
 	return b.Files, nil
 }
 
-// Offer considers a file from a source, such as a topic. It reports whether Files has changed.
+// Disowns reports whether rules with this hash have failed a trial. They must stop even if there are no others.
+func (k *Keeper) Disowns(hash string) bool { return hash == k.record.Disowned }
+
+// Offer considers a file, which it may keep, from a source such as a topic. It reports whether Files has changed.
 // The bundle in force is neither a change nor an error. After an error nothing has changed.
 func (k *Keeper) Offer(source string, file []byte) (changed bool, err error) {
 	ref := Ref{ID: ID(file)}
@@ -139,7 +145,7 @@ func (k *Keeper) Offer(source string, file []byte) (changed bool, err error) {
 	b, err := Open(file, k.gateway.Keys)
 	if err == nil {
 		ref.Version = b.Version
-		err = k.take(b, held{ref, file})
+		err = k.take(b, held{ref, file, b.Files.Hash()})
 	}
 	if err != nil {
 		k.Reject(source, ref, err)
@@ -165,7 +171,6 @@ func (k *Keeper) take(b *Bundle, offered held) error {
 		if r.Trial.File == nil {
 			r.Excused = k.faults
 		}
-		offered.File = slices.Clone(offered.File)
 		r.Highest, r.Trial, r.Failed = b.Version, offered, nil
 		if err = k.save(offered.Ref); err == nil {
 			k.tried, k.damaged = 0, false
@@ -204,7 +209,7 @@ func (k *Keeper) Tick(listened time.Duration, faults []string) (changed bool, er
 	if k.tried += listened; listened == 0 || k.tried < k.gateway.Trial {
 		return false, nil
 	}
-	r.Good, r.Trial, r.Excused = r.Trial, held{}, nil
+	r.Good, r.Trial, r.Excused, r.Disowned = r.Trial, held{}, nil, ""
 	clear(r.Crashes)
 	return false, k.save(Ref{})
 }
@@ -259,7 +264,7 @@ func (r *record) current() held {
 func (r *record) giveUp(ref Ref, reason string) {
 	r.Highest, r.Failed = max(r.Highest, ref.Version), &Rejection{ref, brief(reason)}
 	if r.Trial.Ref == ref {
-		r.Trial = held{}
+		r.Trial, r.Disowned = held{}, r.Trial.Hash
 	}
 }
 

@@ -19,6 +19,8 @@ type commands struct {
 	Status  statusCommand  `cmd:"" help:"Show the running agent's brokers, rules and problems."`
 	Alarms  alarmsCommand  `cmd:"" help:"List, shelve or forget the running agent's alarms."`
 	Explain explainCommand `cmd:"" help:"Ask the running agent why a rule did or did not fire."`
+	Bundle  bundleCommand  `cmd:"" help:"Sign rules, and roll them out to gateways."`
+	Fleet   fleetCommand   `cmd:"" help:"Show every gateway's status as a table."`
 	Service serviceCommand `cmd:"" help:"Install and control the system service."`
 	Version versionCommand `cmd:"" help:"Print the version, the commit and the state format."`
 }
