@@ -1,0 +1,3 @@
+inputs:
+  input:
+    topic: pumps/{pump}

@@ -1,0 +1,7 @@
+inputs:
+  probes:
+    topic: "{node}/sensor/ph/state"
+    format: text
+  nodes:
+    topic: "{node}/status"
+    format: text

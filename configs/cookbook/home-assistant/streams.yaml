@@ -1,0 +1,5 @@
+inputs:
+  input:
+    topic: statestream/sensor/{entity}/state
+    format: text
+vars: {limit: 5}

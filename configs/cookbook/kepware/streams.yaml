@@ -1,0 +1,5 @@
+inputs:
+  input:
+    topic: iotgateway
+    events: values
+vars: {limit: 2.5}

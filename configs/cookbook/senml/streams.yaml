@@ -1,0 +1,5 @@
+inputs:
+  input:
+    topic: senml/#
+    format: senml
+vars: {limit: 2}

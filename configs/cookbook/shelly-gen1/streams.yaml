@@ -1,0 +1,4 @@
+inputs:
+  input:
+    topic: shellies/{device}/sensor/{quantity}
+    format: text

@@ -1,0 +1,4 @@
+inputs:
+  input:
+    topic: "{device}/events/rpc"
+vars: {limit: 2000}

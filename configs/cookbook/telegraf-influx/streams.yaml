@@ -1,0 +1,5 @@
+inputs:
+  input:
+    topic: telegraf/#
+    format: influx
+vars: {limit: 9}

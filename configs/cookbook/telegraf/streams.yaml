@@ -1,0 +1,5 @@
+inputs:
+  input:
+    topic: telegraf/{host}/#
+    events: metrics
+vars: {limit: 9}
