@@ -191,8 +191,6 @@ func (a *Agent) ruleFaults() (faults []string) {
 	for _, key := range slices.Sorted(maps.Keys(a.noted)) {
 		switch kind, name, _ := strings.Cut(key, " "); {
 		case a.noted[key].text == "":
-		case kind == "rules":
-			faults = append(faults, "the rules do not load")
 		case kind == "panic":
 			faults = append(faults, "the rules met an internal error")
 		case kind == "refusal":

@@ -133,7 +133,8 @@ func (c contents) addScripts(state string, names ...string) {
 // addManual adds the docs and the examples, without the state of an agent that was tried on them.
 func (c contents) addManual(prefix string) error {
 	repository := os.DirFS(".")
-	for _, top := range []string{"README.md", "docs", "configs"} {
+	pages, _ := fs.Glob(repository, "*.md") // the pattern is well formed
+	for _, top := range append(pages, "docs", "configs") {
 		err := fs.WalkDir(repository, top, func(name string, entry fs.DirEntry, err error) error {
 			switch {
 			case err != nil:

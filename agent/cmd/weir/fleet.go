@@ -18,7 +18,7 @@ import (
 
 // fleetFlags say how to reach the broker that has the gateways' statuses.
 type fleetFlags struct {
-	URL    string `xor:"config,broker" help:"The broker, if it needs no password or certificate."`
+	URL    string `placeholder:"URL" xor:"config,broker" help:"The broker, if it needs no password or certificate."`
 	Config string `xor:"config" placeholder:"FILE" help:"A weir.yaml that says how to reach the broker. The default is the service's."`
 	Broker string `xor:"broker" placeholder:"NAME" help:"Which of that file's brokers. The default is the one for bundles."`
 }

@@ -21,7 +21,7 @@ type serviceCommand struct {
 
 type serviceInstall struct {
 	Gateway string   `placeholder:"NAME" help:"This gateway's name, for the first config."`
-	URL     string   `help:"The default broker, for the first config."`
+	URL     string   `placeholder:"URL" help:"The default broker, for the first config."`
 	Group   string   `placeholder:"NAME" help:"The group whose bundles to take, for the first config."`
 	Keys    []string `placeholder:"KEY" help:"Public keys trusted to sign bundles, for the first config."`
 }
