@@ -136,20 +136,14 @@ func (l *loader) checkOutputNames() {
 func (l *loader) route(s *engine.Select) route {
 	out, at := l.findOutput(s.File, s.Span, s.Output), cmp.Or(s.Output.Span, s.Span)
 	l.useBroker(out.Broker, "outputs", out.name)
-	has := func(name string) bool {
-		return slices.ContainsFunc(s.Columns, func(column string) bool { return strings.EqualFold(column, name) })
-	}
 	if out.hasTopic {
 		out.template = out.template.Bind("gateway", l.Gateway).Bind("rule", s.Rule)
 	}
 	for _, name := range out.template.Names() {
-		if !s.Open && !has(name) {
+		if !s.Open && !slices.ContainsFunc(s.Columns, func(column string) bool { return strings.EqualFold(column, name) }) {
 			l.fault(s.File, at, fmt.Sprintf("the topic %s needs the column %s, which this SELECT lacks", cmp.Or(out.Topic, out.name), name),
 				spell.Remedy(name, s.Columns, fmt.Sprintf("add %s to the select list", name)))
 		}
-	}
-	if out.Meta && has(metaColumn) {
-		l.fault(s.File, s.Span, "a column named _meta would clash with the one that is added to each result", "rename it with AS, or set meta: false on the output")
 	}
 	if l.Offline != nil {
 		out.Format = "json"

@@ -133,7 +133,7 @@ func Load(files Files, options Options) (*Set, error) {
 	l.compile()
 	if faults := append(doc.Faults, l.faults...); len(faults) > 0 {
 		slices.SortStableFunc(faults, func(a, b *sql.Error) int {
-			return cmp.Or(cmp.Compare(a.File.Path, b.File.Path), a.Start-b.Start)
+			return cmp.Or(cmp.Compare(a.File.Path, b.File.Path), a.Start-b.Start, cmp.Compare(a.Cause, b.Cause))
 		})
 		return nil, slices.CompactFunc(faults, func(a, b *sql.Error) bool { return *a == *b })
 	}
@@ -280,6 +280,11 @@ func (l *loader) bindVars(defaults map[string]value.Value) {
 			}
 		}
 		vars[name] = l.Vars[override]
+	}
+	for name, v := range vars {
+		if v.IsNull() {
+			l.doc.Fault(fmt.Sprintf("@%s has no value, so no condition on it could pass", name), "give it one under vars, here or in weir.yaml", "vars", name)
+		}
 	}
 	l.set.spec.Vars = vars
 }

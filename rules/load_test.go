@@ -41,7 +41,9 @@ func TestRefusals(t *testing.T) {
 		{in + out + "tables: {t: {file: t.csv}}", all, "there is no file t.csv"},
 		{in + out + "vars: {word: 1}", all, `@word is a number here, but is overridden with "ninety"`},
 		{in, "SELECT sensorId INTO 'alerts/{sensor_id}' FROM input", "did you mean sensorId?"},
-		{in + out, "SELECT _meta FROM input", "would clash"},
+		{in + out + "vars:\n  limit:", all, "@limit has no value"},
+		{in + out + "vars:\n  word:", all, ""},
+		{in + out + "tables: {t: {file: t.csv, dates: excel}}", all, "a table's dates"},
 		{in, "SELECT * INTO 'weir/x' FROM input", "a.sql:1:15: "},
 		{in + "outputs: {output: {topic: weir/x}}", all, "streams.yaml:2:27: "},
 		{"", "SELECT * INTO 'a/{id}/hot' FROM 'a/#'", "rule a feeds itself: the input a/# would receive"},
@@ -138,5 +140,12 @@ func TestTables(t *testing.T) {
 	_, err := Load(folder(StreamsFile, "tables: {t: {file: t.csv}}", "t.csv", "id,since\na,03/04/2026\n"), Options{})
 	if err == nil || !strings.Contains(err.Error(), "t.csv:2:1:") || !strings.Contains(err.Error(), "set dates: dmy or mdy on this table") {
 		t.Errorf("an ambiguous table gave %v", err)
+	}
+	if _, err = ReadTable("t", "t.csv", []byte("\n"), saved.Style{}); err == nil {
+		t.Error("an empty file passed for a table")
+	}
+	set, err := Load(folder(StreamsFile, "tables: {t: {file: t.csv}}", "t.csv", "id,most\n"), Options{})
+	if err != nil || !strings.Contains(set.Warnings.Error(), "table t has no rows") {
+		t.Errorf("a header alone gave %v, %v", set, err)
 	}
 }

@@ -35,13 +35,17 @@ func (l *loader) loadTables(files Files, described map[string]tableSettings) {
 			l.doc.Fault(fmt.Sprintf("table %s has no file", name), fmt.Sprintf("add one, for example: file: %s.csv", name), "tables", name)
 		case findInput(l.inputs, name) != nil:
 			l.doc.Fault(name+" is both an input and a table", "rename one of them", "tables", name)
+		case s.Dates == "excel" || s.Dates == "epoch":
+			l.doc.Fault("a table's dates can be dmy, mdy or ymd, and its numbers stay numbers", "save the column as dates", "tables", name, "dates")
 		case !found:
 			l.doc.Fault("there is no file "+location, "a relative path starts at the folder of "+StreamsFile, "tables", name, "file")
 		default:
 			s.Setting = "set %s: %s on this table in " + StreamsFile
 			table, err := ReadTable(name, location, data, s.Style)
 			if err == nil {
-				spec.Tables = append(spec.Tables, table)
+				if spec.Tables = append(spec.Tables, table); len(table.Rows) == 0 {
+					l.set.Warnings = append(l.set.Warnings, l.doc.At(fmt.Sprintf("table %s has no rows", name), "", "tables", name, "file"))
+				}
 				continue
 			}
 			l.collect(err)
@@ -85,6 +89,9 @@ func ReadTable(name, path string, data []byte, style saved.Style) (*engine.Table
 		fault := &saved.Fault{Cause: err.Error()}
 		errors.As(err, &fault)
 		faults = append(faults, fault)
+	}
+	if len(faults) == 0 && len(b.Columns) == 0 && !bytes.Contains(data, []byte("[")) {
+		faults = append(faults, &saved.Fault{Cause: "the table has no columns", Remedy: "a table with no rows still needs its header, or [] in JSON"})
 	}
 	if b.full() {
 		faults = append(faults, &saved.Fault{Cause: fmt.Sprintf("the table has more than %d cells", maxCells), Remedy: "leave out the rows and columns that no rule needs"})

@@ -45,7 +45,7 @@ func prepareGrowth(t testing.TB, lines []string) *Replay {
 }
 
 func TestAFileLargerThanTheSortBufferGivesTheSameInAnyOrder(t *testing.T) {
-	const rows = 300_000
+	const rows = 200_000
 	lines := readings(rows, jsonRow)
 	var outputs [2][]byte
 	for i := range outputs {

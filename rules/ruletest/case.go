@@ -19,19 +19,9 @@ import (
 type verdict struct {
 	// problems are what --update cannot mend, and difference is what it can, by writing results.
 	problems, difference, results []string
-	hints                         []string
 }
 
 // judge runs a case. folder gives the files of the rules beside it.
-func (s *script) judge(c *testCase, folder func() (rules.Files, error)) verdict {
-	p := &play{script: s, testCase: c, counts: map[string]int64{"bad": 0, "unmatched": 0}, lost: map[string]error{}}
-	v, err := p.judge(folder)
-	if err != nil {
-		v.problems = append(v.problems, err.Error())
-	}
-	return v
-}
-
 func (p *play) judge(folder func() (rules.Files, error)) (v verdict, err error) {
 	if err := p.setClock(); err != nil {
 		return v, err
@@ -149,7 +139,7 @@ func (p *play) verdict() (v verdict, err error) {
 	if err != nil {
 		return v, err
 	}
-	v.problems, v.hints = p.checkCounts(counts), p.hints
+	v.problems = p.checkCounts(counts)
 	switch {
 	case expect != nil:
 		v.difference = p.compare(wanted, p.results)

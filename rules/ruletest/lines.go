@@ -10,6 +10,7 @@ import (
 
 	"weir/engine/payload"
 	"weir/engine/value"
+	"weir/rules/replay"
 	"weir/rules/settings"
 )
 
@@ -72,35 +73,28 @@ func cutFlag(text, flag string) (rest string, found bool) {
 	return text, false
 }
 
-// message is a line of given. A target that starts with ! is something that happens to the agent.
-type message struct {
-	time     value.Time
-	target   string
-	retained bool
-	payload  []byte
-}
-
-func (c clock) readMessage(text string) (m message, err error) {
+// readMessage reads a line of given. A Topic that starts with ! is something that happens to the agent.
+func (c clock) readMessage(text string) (m replay.Message, err error) {
 	word, text := cutWord(text)
-	if m.time, err = c.read(word); err != nil {
+	if m.Time, err = c.read(word); err != nil {
 		return m, err
 	}
-	if text, m.retained = cutFlag(text, "retained"); !m.retained {
-		m.target, text = cutWord(text)
-		text, m.retained = cutFlag(text, "retained")
+	if text, m.Retained = cutFlag(text, "retained"); !m.Retained {
+		m.Topic, text = cutWord(text)
+		text, m.Retained = cutFlag(text, "retained")
 	}
 	switch encoding, encoded, _ := strings.Cut(text, ":"); {
 	case encoding == text:
-		m.payload = []byte(text)
+		m.Payload = []byte(text)
 	case encoding == "hex":
-		m.payload, err = hex.DecodeString(strings.ReplaceAll(encoded, " ", ""))
+		m.Payload, err = hex.DecodeString(strings.ReplaceAll(encoded, " ", ""))
 	case encoding == "base64":
-		m.payload, err = base64.StdEncoding.DecodeString(encoded)
+		m.Payload, err = base64.StdEncoding.DecodeString(encoded)
 	case encoding == "text":
 		encoded, err = strconv.Unquote(encoded)
-		m.payload = []byte(encoded)
+		m.Payload = []byte(encoded)
 	default:
-		m.payload = []byte(text)
+		m.Payload = []byte(text)
 	}
 	if err != nil {
 		return m, fmt.Errorf("cannot decode the payload: %w", err)

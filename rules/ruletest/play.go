@@ -24,6 +24,7 @@ type play struct {
 	set    *rules.Set
 	runner *rules.Runner
 
+	sent    []replay.Message
 	results []result
 	counts  map[string]int64
 	// lost has the first message of each kind that reached no rule: "bad" or "unmatched".
@@ -112,10 +113,11 @@ func (p *play) playMessages(until value.Time) (err error) {
 		if err != nil {
 			return err
 		}
-		if now := p.runner.Engine.Now(); m.time < now {
+		if now := p.runner.Engine.Now(); m.Time < now {
 			return fmt.Errorf("this is before %s, where the clock already is\nlist messages in order of arrival; a reading's own time goes in its payload", p.write(now))
 		}
-		replay.Wait(p.runner.Engine, m.time)
+		replay.Wait(p.runner.Engine, m.Time)
+		p.sent = append(p.sent, m)
 		return p.send(line, m)
 	})
 	if err != nil {
@@ -131,30 +133,30 @@ func (p *play) newRunner() (*rules.Runner, error) {
 	return p.set.NewRunner(new(rules.Origin), rules.Hooks{Publish: p.collect})
 }
 
-func (p *play) send(line int, m message) error {
-	in, err := p.set.FindInput(m.target)
+func (p *play) send(line int, m replay.Message) error {
+	in, err := p.set.FindInput(m.Topic)
 	switch {
-	case m.target == "!down" || m.target == "!up":
-		replay.SetLinks(p.set, p.runner.Engine, m.target == "!up")
+	case m.Topic == "!down" || m.Topic == "!up":
+		replay.SetLinks(p.set, p.runner.Engine, m.Topic == "!up")
 		return nil
-	case m.target == "!restart":
+	case m.Topic == "!restart":
 		return p.restart()
-	case strings.HasPrefix(m.target, "!"):
+	case strings.HasPrefix(m.Topic, "!"):
 		return errors.New("unknown event\nthe events are !down, !up and !restart")
 	case err == nil:
 		columns := make([]string, len(in.Columns))
-		record, _ := payload.ParseJSON(m.payload) // a payload in another format has no such fields
+		record, _ := payload.ParseJSON(m.Payload) // a payload in another format has no such fields
 		for i, name := range in.Columns {
 			if v := record.Field(name); !v.IsNull() {
 				columns[i] = v.String()
 			}
 		}
-		err = p.runner.Engine.Push(&engine.Message{Input: in.Index, Topic: in.Name, Columns: columns, Payload: m.payload, Retained: m.retained})
-	case m.target == "":
+		err = p.runner.Engine.Push(&engine.Message{Input: in.Index, Topic: in.Name, Columns: columns, Payload: m.Payload, Retained: m.Retained})
+	case m.Topic == "":
 		return err
 	default:
 		var matched bool
-		if matched, err = p.runner.Deliver(rules.AnyBroker, m.target, m.payload, m.retained); !matched {
+		if matched, err = p.runner.Deliver(rules.AnyBroker, m.Topic, m.Payload, m.Retained); !matched {
 			p.lose("unmatched", p.errorAt(line, "no input has this name or topic", "the rules read "+describeInputs(p.set)))
 		}
 	}

@@ -15,7 +15,9 @@ import (
 	"strings"
 	"sync"
 
+	"weir/engine/value"
 	"weir/rules"
+	"weir/rules/replay"
 )
 
 // Extension ends the name of a test file.
@@ -37,6 +39,16 @@ type Outcome struct {
 	// Failure says what is wrong, on lines of its own, and is empty if the case passed or was updated.
 	Failure string
 	Updated bool
+	// Given is what the case sent and Results is what came of it, for repeating it on a broker. The Topic of a
+	// message is as the case wrote it, so it may be an input's name, an event such as !restart, or empty.
+	Given   []replay.Message
+	Results []Result
+}
+
+// Result is a row that the rules gave. Its Topic is its output's name if that has no topic.
+type Result struct {
+	Topic   string
+	Columns value.Value
 }
 
 // Title gives the case's place and name.
@@ -104,11 +116,19 @@ func runFile(path string, options Options) ([]Outcome, error) {
 		if !strings.Contains(strings.ToLower(path+"\n"+c.name), strings.ToLower(options.Only)) {
 			continue
 		}
-		v, outcome := s.judge(c, folder), Outcome{Path: path, Line: c.start + 1, Name: c.name}
+		p := &play{script: s, testCase: c, counts: map[string]int64{"bad": 0, "unmatched": 0}, lost: map[string]error{}}
+		v, err := p.judge(folder)
+		if err != nil {
+			v.problems = append(v.problems, err.Error())
+		}
+		outcome := Outcome{Path: path, Line: c.start + 1, Name: c.name, Given: p.sent}
+		for _, r := range p.results {
+			outcome.Results = append(outcome.Results, Result{r.target, r.columns})
+		}
 		if options.Update && len(v.problems) == 0 && len(v.difference) > 0 {
 			outcome.Updated, updates = true, append(updates, func() { s.expect(c, v.results) })
 		} else if wrong := slices.Concat(v.problems, v.difference); len(wrong) > 0 {
-			outcome.Failure = strings.Join(append(wrong, slices.Compact(v.hints)...), "\n")
+			outcome.Failure = strings.Join(append(wrong, slices.Compact(p.hints)...), "\n")
 		}
 		outcomes = append(outcomes, outcome)
 	}

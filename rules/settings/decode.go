@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/goccy/go-yaml/ast"
 	"github.com/goccy/go-yaml/token"
@@ -170,6 +171,10 @@ func (d *Document) scalar(node ast.Node, keys []string) (text string, ok bool) {
 		text = n.GetToken().Value
 	default:
 		d.fail(node.GetToken(), label(keys)+" must be a single value", "put quotes around a value that starts with { or [")
+		return "", false
+	}
+	if strings.ContainsRune(text, utf8.RuneError) {
+		d.fail(node.GetToken(), label(keys)+" is not UTF-8 text", "save the file as UTF-8")
 		return "", false
 	}
 	if d.expand == nil {

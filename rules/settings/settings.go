@@ -126,7 +126,15 @@ func (d *Document) errorAt(at *token.Token, cause, remedy string) *sql.Error {
 			}
 		}
 	}
+	if strings.Contains(d.lineAt(offset), "\u00a0") {
+		remedy = "this line has a no-break space, as text from a web page may: type a plain space in its place"
+	}
 	return &sql.Error{File: d.File, Span: sql.Span{Start: offset, End: offset}, Cause: cause, Remedy: remedy}
+}
+
+func (d *Document) lineAt(offset int) string {
+	line, _, _ := strings.Cut(d.File.Text[strings.LastIndexByte(d.File.Text[:offset], '\n')+1:], "\n")
+	return line
 }
 
 // parse gives the file's one document, or nil if it is empty or faulty.
@@ -164,9 +172,8 @@ func (d *Document) syntax(err error) {
 		return
 	}
 	fault := d.errorAt(positioned.GetToken(), "this is not YAML: "+positioned.GetMessage(), "")
-	text := d.File.Text
-	line, _, _ := strings.Cut(text[strings.LastIndexByte(text[:fault.Start], '\n')+1:], "\n")
-	switch {
+	switch line := d.lineAt(fault.Start); {
+	case fault.Remedy != "":
 	case strings.Contains(fault.Cause, "already defined"):
 		fault.Cause, fault.Remedy = "this key is set twice", "remove one of them"
 	case strings.Contains(line, "\t"):

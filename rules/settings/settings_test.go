@@ -86,6 +86,8 @@ func TestFaults(t *testing.T) {
 		{"name: a\nname: b", "plant.yaml:2:1: this key is set twice"},
 		{"pumps:\n\ta: {}", "indent with spaces"},
 		{"name: a\n---\nname: b", "a second YAML document"},
+		{"name: K\xf6ln", "name is not UTF-8 text"},
+		{"name:\u00a0a\nsize: 1", "no-break space"},
 		{"name: *nothing", "no anchor is named &nothing"},
 		{"name: !!binary x", "tags are not supported"},
 		{"vars: &a {b: *a}", "refer to themselves"},
