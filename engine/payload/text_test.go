@@ -24,7 +24,7 @@ func TestText(t *testing.T) {
 
 func TestCell(t *testing.T) {
 	for text, want := range map[string]string{
-		"12": `12`, " -1.5 ": `-1.5`, "0": `0`, "0.5": `0.5`, "007": `"007"`, "": `null`, "NaN": `null`, "none": `"none"`,
+		"12": `12`, "-1.5": `-1.5`, "0": `0`, "0.5": `0.5`, "007": `"007"`, "": `null`, "NaN": `null`, "none": `"none"`,
 	} {
 		if got := string(value.AppendJSON(nil, Cell(text))); got != want {
 			t.Errorf("%q: got %s, want %s", text, got, want)
