@@ -105,7 +105,7 @@ func (r *rule) refuse() {
 	if !r.count(Refused) {
 		return
 	}
-	if b := &r.budget; b.MaxKeys > 0 && r.keys() >= b.MaxKeys {
+	if b := &r.budget; b.Admits(0) {
 		r.notice(Refused, "a new key was refused, as the rule has %d: check what the rule takes as its key, or raise limits.keys_per_rule", b.MaxKeys)
 	} else {
 		r.notice(Refused, "an event was refused, as the rule's state takes %d KB: shorten its windows, or raise limits.memory_per_rule", b.Bytes>>10)

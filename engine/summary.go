@@ -75,7 +75,7 @@ func describeTimeline(job *plan.Job, out *plan.Output) string {
 	case !lane.EventTime():
 		return "the gateway's clock"
 	case len(lane.Keys[lane.Scans[0]]) > 0:
-		return fmt.Sprintf("one per %s", job.Quote(lane.Keys[lane.Scans[0]]))
+		return fmt.Sprintf("one per %s", job.Quote(lane.Keys[out.KeyedScan()]))
 	case len(out.Splits) == 0:
 		return "one shared by all events, under the input's time policy"
 	}

@@ -104,15 +104,11 @@ func (a *Alarm) test() {
 		return
 	}
 	w, row := a.watch(e), a.in.row
-	raise := a.raise()
-	condition := raise
+	var condition value.Value
 	if w.raised && a.clear != nil {
 		condition = a.clear()
-	} else if w.raised && !raise.IsNull() {
-		condition = value.Bit(!raise.True())
-	}
-	if condition.IsNull() && raise.IsNull() {
-		return
+	} else if condition = a.raise(); w.raised && !condition.IsNull() {
+		condition = value.Bit(!condition.True())
 	}
 	changes := false
 	switch trigger := w.trigger(); {

@@ -62,7 +62,10 @@ func (w *sessions) push() {
 	}
 	key := w.keys.key()
 	m := s.find(value.Borrow(key))
-	if len(s.members) > 0 && (m == nil || w.Grows(&m.queue, 0)) && !w.table.Budget.Grant() {
+	if budget := w.table.Budget; m == nil && len(s.members) > 0 && !budget.Admits(len(s.members)) {
+		budget.Refuse()
+		return
+	} else if m != nil && w.Grows(&m.queue, 0) && !budget.Grant() {
 		return
 	}
 	if m == nil {

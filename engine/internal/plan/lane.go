@@ -30,6 +30,14 @@ func (l *Lane) EventTime() bool {
 	return slices.ContainsFunc(l.Scans, func(s *Scan) bool { return s.Time != nil })
 }
 
+// KeyedScan gives a scan of an output's lane whose keys the query spells.
+func (o *Output) KeyedScan() *Scan {
+	if len(o.Splits) > 0 {
+		return o.Splits[0].Node.Common().Scans[0]
+	}
+	return o.Lane.Scans[0]
+}
+
 // Split is a step that keeps state, with the keys that split that state.
 type Split struct {
 	sql.Span
@@ -135,9 +143,11 @@ func (p *planner) assignLanes() {
 func (p *planner) laneOf(out *Output) *Lane {
 	lane := &Lane{Keys: map[*Scan][]*Expr{}, Labels: map[*Scan][]*Expr{}}
 	out.Splits, lane.Joined = p.splits(out)
+	stateful := func(scan *Scan) bool {
+		return slices.ContainsFunc(out.Splits, func(s Split) bool { return slices.Contains(s.Node.Common().Scans, scan) })
+	}
 	for _, scan := range out.Node.Common().Scans {
-		if scan.Time != nil && scan.Input.HasPolicy ||
-			slices.ContainsFunc(out.Splits, func(s Split) bool { return slices.Contains(s.Node.Common().Scans, scan) }) {
+		if scan.Time != nil && scan.Input.HasPolicy || stateful(scan) {
 			lane.Scans = append(lane.Scans, scan)
 		}
 	}
@@ -145,10 +155,13 @@ func (p *planner) laneOf(out *Output) *Lane {
 	if keys == nil {
 		keys = commonKeys(out.Splits)
 	}
-	keys = slices.DeleteFunc(keys, func(key strand) bool { return len(key) != len(lane.Scans) })
+	keys = slices.DeleteFunc(keys, func(key strand) bool {
+		return slices.ContainsFunc(lane.Scans, func(scan *Scan) bool { return key[scan] == nil && stateful(scan) })
+	})
 	parts := []Print{number(value.Bit(lane.Joined).Int())}
 	for _, scan := range lane.Scans {
-		lane.Keys[scan] = mapAll(keys, func(key strand) *Expr { return key[scan] })
+		// A stateless term of a UNION has no part in the keys, so its events share a timeline of their own.
+		lane.Keys[scan] = mapAll(keys, func(key strand) *Expr { return cmp.Or(key[scan], constant(value.Text("\x00"))) })
 		parts = append(parts, scan.Print, PrintAll(lane.Keys[scan]...))
 	}
 	for _, split := range slices.Backward(out.Splits) {

@@ -29,8 +29,9 @@ func (b *Budget) Grant() bool {
 // Spent reports whether all the room is taken.
 func (b *Budget) Spent() bool { return b.MaxBytes > 0 && b.Bytes >= b.MaxBytes }
 
-// admits keeps the last eighth of the room from new keys, so that a flood of them cannot starve known ones.
-func (b *Budget) admits(keys int) bool {
+// Admits reports whether a key may join so many others. It keeps the last eighth of the room from new keys, so
+// that a flood of them cannot starve known ones.
+func (b *Budget) Admits(keys int) bool {
 	return (b.MaxKeys == 0 || keys < b.MaxKeys) && (b.MaxBytes == 0 || b.Bytes < b.MaxBytes-b.MaxBytes/8)
 }
 
@@ -72,9 +73,9 @@ func (t *Table[T]) Use(key []byte) *Entry[T] {
 		return e
 	}
 	t.sweep(2, false)
-	if !t.Budget.admits(t.Len()) {
+	if !t.Budget.Admits(t.Len()) {
 		t.sweep(8, true)
-		if !t.Budget.admits(t.Len()) {
+		if !t.Budget.Admits(t.Len()) {
 			t.Budget.Refuse()
 			return nil
 		}

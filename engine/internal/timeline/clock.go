@@ -55,6 +55,10 @@ func (c *Clock) Step(by value.Duration) {
 
 // Finish fires what is due by the present, that instant included, and then closes all that is open.
 func (c *Clock) Finish() {
+	for _, l := range c.waiting { // wakes that are too early would make the order depend on restarts
+		l.wake = l.wakeTime()
+	}
+	heap.Init(&c.waiting)
 	for len(c.waiting) > 0 {
 		l := c.waiting[0]
 		l.close(l.horizon())
