@@ -41,6 +41,14 @@ func (a *arena[T]) copy(from []T) []T {
 	return to
 }
 
+// roomy doubles a full slice. Append grows a long one by a quarter, and so leaves four times its size as garbage.
+func roomy[T any](s []T) []T {
+	if len(s) < cap(s) {
+		return s
+	}
+	return append(make([]T, 0, max(2*len(s), 8)), s...)
+}
+
 // builder makes the records, arrays and text of one payload in memory that the next payload reuses.
 // Unfinished records and arrays wait on stacks, since their lengths are not known in advance.
 type builder struct {
@@ -85,7 +93,7 @@ func (b *builder) affordable() error {
 
 func (b *builder) push(name string, v value.Value) {
 	b.spent += fieldBytes
-	b.pending = append(b.pending, value.Field{Name: name, Value: v})
+	b.pending = append(roomy(b.pending), value.Field{Name: name, Value: v})
 }
 
 // drop takes the fields that were pushed since mark off the stack.
@@ -103,7 +111,7 @@ func (b *builder) record(mark int) value.Value {
 
 func (b *builder) pushItem(v value.Value) {
 	b.spent += 2 * value.Bytes // on the stack, then in the array
-	b.items = append(b.items, v)
+	b.items = append(roomy(b.items), v)
 }
 
 // array ends an array of the items that were pushed since mark.

@@ -25,9 +25,6 @@ func (f *csvFormat) read(d *Decoder, data []byte) error {
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[{") {
 		return errors.New("not CSV")
 	}
-	if cap(f.names)+cap(f.cells) > keepBytes/value.Bytes {
-		f.names, f.cells = nil, nil
-	}
 	separator, names := f.separator(text), f.header
 	for row := 1; text != ""; row++ {
 		var err error
@@ -88,8 +85,8 @@ func (f *csvFormat) separator(text string) byte {
 func (f *csvFormat) row(b *builder, text string, separator byte) (rest string, err error) {
 	f.cells = f.cells[:0]
 	for ended := false; !ended; {
-		if len(f.cells) > b.budget/(4*fieldBytes) {
-			return "", errors.New("has too many cells")
+		if b.spent += value.Bytes; b.exhausted() {
+			return "", errExhausted
 		}
 		for text != "" && text[0] == ' ' {
 			text = text[1:]
@@ -110,7 +107,7 @@ func (f *csvFormat) row(b *builder, text string, separator byte) (rest string, e
 		} else if bare != "" {
 			return "", errors.New("has text after a closing quote")
 		}
-		f.cells = append(f.cells, cell)
+		f.cells = append(roomy(f.cells), cell)
 		ended = end == len(text) || text[end] == '\n'
 		text = text[min(end+1, len(text)):]
 	}

@@ -88,31 +88,49 @@ func NewDecoder(o Options, wants []*Want, whole bool) (*Decoder, error) {
 // Decode gives all the events of a payload, or none and a *Misfit. A bad payload changes nothing.
 func (d *Decoder) Decode(topic string, data []byte, arrival value.Time) ([]Event, error) {
 	d.topic, d.arrival = topic, arrival
+	data, err := d.plain(data)
+	if err == nil {
+		err = d.read(data)
+	}
+	if err != nil {
+		defer d.Release()
+		return nil, d.misfit(data, err)
+	}
+	d.commit(len(d.events))
+	return d.events, nil
+}
+
+// plain gives a payload uncompressed, or as it came with an error.
+func (d *Decoder) plain(data []byte) ([]byte, error) {
 	if len(data) > d.options.MaxBytes {
-		return nil, d.misfit(data, tooLarge(d.options.MaxBytes))
+		return data, tooLarge(d.options.MaxBytes)
 	}
-	if d.options.Gzip && len(data) > 0 {
-		plain, err := d.gunzip.expand(data, d.options.MaxBytes)
-		if err != nil {
-			return nil, d.misfit(data, err)
-		}
-		data = plain
+	if !d.options.Gzip || len(data) == 0 {
+		return data, nil
 	}
+	return d.gunzip.expand(data, d.options.MaxBytes)
+}
+
+func (d *Decoder) read(data []byte) (err error) {
 	d.start(len(data))
-	var err error
 	if len(data) > 0 || d.options.Format == "sparkplug" {
 		err = d.format.read(d, data)
 	} else {
 		d.emitValue(value.Value{}) // how a device withdraws a value
 	}
 	if d.exhausted() {
-		err = tooMany(d.options.MaxBytes)
+		return tooMany(d.options.MaxBytes)
 	}
-	if err != nil {
-		return nil, d.misfit(data, err)
+	return err
+}
+
+// Release ends the use of the last events. The memory of a large payload then goes at once, and not only
+// when the next one comes.
+func (d *Decoder) Release() {
+	if d.spent > keepBytes {
+		d.start(0)
 	}
-	d.commit(len(d.events))
-	return d.events, nil
+	d.gunzip.shrink()
 }
 
 // Pick gives the event of a row that is already a record. Any other value is the column value.
@@ -127,6 +145,10 @@ func (d *Decoder) Pick(record value.Value) Event {
 func (d *Decoder) start(size int) {
 	if d.reset(size) {
 		d.events = nil
+		// A reader may still point into the payload. Sparkplug's does not, and has its births to keep.
+		if d.options.Format != "sparkplug" {
+			d.format, _ = newFormat(d.options)
+		}
 	}
 	d.events = d.events[:0]
 	d.rollBack()
@@ -138,7 +160,7 @@ func (d *Decoder) open() []value.Value {
 	d.serial++
 	slots := d.values.take(d.width)
 	clear(slots)
-	d.events = append(d.events, Event{Slots: slots})
+	d.events = append(roomy(d.events), Event{Slots: slots})
 	return slots
 }
 

@@ -246,14 +246,26 @@ func TestDensePayloadsAreRefusedAndTheirMemoryReturned(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), "too many values") {
 			t.Errorf("%s: got %v", name, err)
 		}
-		_, _ = d.Decode("spBv1.0/g/NDATA/n", []byte("1"), arrival)
 		liveAfter, totalAfter := heap()
-		if totalAfter-total > 48<<20 || liveAfter > live+keepBytes {
+		if totalAfter-total > 24<<20 || liveAfter > live+keepBytes {
 			t.Errorf("%s: allocated %d MB, and kept %d KB", name, (totalAfter-total)>>20, int64(liveAfter-live)>>10)
 		}
 		runtime.KeepAlive(d)
 		runtime.KeepAlive(data)
 	}
+}
+
+func TestReleaseReturnsTheMemoryOfALargePayload(t *testing.T) {
+	d, data := decoder(t, Options{Gzip: true}, true), []byte(zipped(string(samples(8000)[0].data)))
+	before, _ := heap()
+	if _, err := d.Decode("t", data, arrival); err != nil {
+		t.Fatal(err)
+	}
+	d.Release()
+	if after, _ := heap(); after > before+keepBytes {
+		t.Errorf("kept %d KB", (after-before)>>10)
+	}
+	runtime.KeepAlive(d)
 }
 
 func TestMisfitNamesTheLikelyFormat(t *testing.T) {

@@ -15,11 +15,9 @@ type gunzip struct {
 	plain   bytes.Buffer
 }
 
-// expand stops as soon as there are more than limit bytes.
+// expand stops as soon as there are more than limit bytes. With an error, it gives data back.
 func (g *gunzip) expand(data []byte, limit int) ([]byte, error) {
-	if g.plain.Cap() > keepBytes {
-		g.plain = bytes.Buffer{}
-	}
+	g.shrink()
 	g.plain.Reset()
 	g.source.Reset(data)
 	err := g.reader.Reset(&g.source)
@@ -28,10 +26,16 @@ func (g *gunzip) expand(data []byte, limit int) ([]byte, error) {
 		_, err = g.plain.ReadFrom(&g.limited)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("not gzip: %w", err)
+		return data, fmt.Errorf("not gzip: %w", err)
 	}
 	if g.plain.Len() > limit {
-		return nil, limitError(fmt.Sprintf("expands to more than the limit of %d bytes: %s", limit, raiseSize))
+		return data, limitError(fmt.Sprintf("expands to more than the limit of %d bytes: %s", limit, raiseSize))
 	}
 	return g.plain.Bytes(), nil
+}
+
+func (g *gunzip) shrink() {
+	if g.plain.Cap() > keepBytes {
+		g.plain = bytes.Buffer{}
+	}
 }

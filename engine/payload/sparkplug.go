@@ -17,8 +17,6 @@ type sparkplugFormat struct {
 	births  births
 	rebirth rebirths
 	unknown int64
-
-	message sparkplugMessage
 }
 
 // sparkplugMessage is what is known of the message being read. It reaches births only if all of it is good.
@@ -33,7 +31,7 @@ type sparkplugMessage struct {
 }
 
 func (f *sparkplugFormat) read(d *Decoder, data []byte) error {
-	m := &f.message
+	m := &sparkplugMessage{}
 	if carries, err := m.address(d.topic); !carries || len(data) == 0 && !m.death {
 		return err
 	}
@@ -70,7 +68,6 @@ func (f *sparkplugFormat) read(d *Decoder, data []byte) error {
 // address starts a message from its topic, and reports whether that carries readings. Commands and the
 // state of host applications do not.
 func (m *sparkplugMessage) address(topic string) (bool, error) {
-	*m = sparkplugMessage{}
 	_, rest, _ := strings.Cut(topic, sparkplugNamespace)
 	m.group, rest, _ = strings.Cut(rest, "/")
 	m.root = topic[:len(topic)-len(rest)]
@@ -158,7 +155,7 @@ func (m *sparkplugMessage) metrics(d *Decoder, data []byte, prefix string, depth
 func (m *sparkplugMessage) identify(c *metric) bool {
 	switch {
 	case m.birth && c.name != "":
-		m.declared = append(m.declared, c.declaration)
+		m.declared = append(roomy(m.declared), c.declaration)
 	case m.known != nil:
 		m.known.complete(&c.declaration)
 	}
