@@ -44,7 +44,13 @@ func matchLike(c *call, arg int, escape string, match func(like) value.Value) (b
 }
 
 func prepareRegexMatch(c *call) (body, error) {
-	return withPattern(c, 1, compileRegexp, func(re *regexp.Regexp) value.Value {
+	compile := func(pattern string) (*regexp.Regexp, error) {
+		if !c.operands[1].Constant && isVast(pattern) {
+			return nil, errors.New("the regular expression repeats too much")
+		}
+		return compileRegexp(pattern)
+	}
+	return withPattern(c, 1, compile, func(re *regexp.Regexp) value.Value {
 		if span := re.FindStringIndex(c.text(0)); span != nil {
 			return position(c.text(0), span[0])
 		}
@@ -88,8 +94,18 @@ func withPattern[P any](c *call, arg int, compile func(string) (P, error), match
 	}, nil
 }
 
-// compileRegexp ignores case and lets . match a newline, as Azure does. Go spells \u00e9 as \x{00e9}.
-func compileRegexp(pattern string) (*regexp.Regexp, error) {
+// isVast reports whether counts such as {1000} make a short pattern into a program too large to cache.
+func isVast(pattern string) bool {
+	tree, err := syntax.Parse(translateRegexp(pattern), syntax.Perl)
+	if err != nil {
+		return false
+	}
+	program, err := syntax.Compile(tree.Simplify())
+	return err != nil || len(program.Inst) > 2*maxPattern
+}
+
+// translateRegexp ignores case and lets . match a newline, as Azure does. Go spells \u00e9 as \x{00e9}.
+func translateRegexp(pattern string) string {
 	source := []byte("(?is)")
 	for i := 0; i < len(pattern); i++ {
 		switch rest := pattern[i:]; {
@@ -101,7 +117,11 @@ func compileRegexp(pattern string) (*regexp.Regexp, error) {
 			source = append(source, rest[0])
 		}
 	}
-	re, err := regexp.Compile(string(source))
+	return string(source)
+}
+
+func compileRegexp(pattern string) (*regexp.Regexp, error) {
+	re, err := regexp.Compile(translateRegexp(pattern))
 	if fault, ok := errors.AsType[*syntax.Error](err); ok {
 		return nil, errors.New("cannot use this regular expression: " + fault.Code.String())
 	}
