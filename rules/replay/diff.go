@@ -65,7 +65,7 @@ func (d *Diff) Close() {
 	d.lines.close()
 }
 
-// Hooks gives what one side's Run needs.
+// Hooks gives what one side's Run needs. Before must run first.
 func (d *Diff) Hooks(side Side) Hooks {
 	return Hooks{
 		Result:  func(p *rules.Publication) { d.add(side, p) },

@@ -128,8 +128,8 @@ class Chart {
     }
     const boxes = (y, tall, grow = 0) => bars.map(([start, end]) => `M${start - grow} ${y}H${end + grow}v${tall}H${start - grow}z`).join("");
     // A rule that answers every window would hide its own readings.
-    if (lane.alarm || bars.reduce((sum, [start, end]) => sum + end - start, 0) < (this.right - LEFT) / 8) {
-      this.add("path", {class: lane.alarm ? "period" : "instant", d: tops.map(y => boxes(y, height)).join("")});
+    if (lane.alarm || bars.length <= 24) {
+      this.add("path", {class: "period", d: tops.map(y => boxes(y, height, lane.alarm ? 0 : 0.5)).join("")});
     }
     this.add("path", {class: "grid", d: `M${LEFT} ${top + 8}H${this.right}`});
     this.add("path", {class: "mark", d: boxes(top + 3, 10, 0.5)});

@@ -29,7 +29,7 @@ function showHead() {
     ...panels.some(panel => panel.raises) && {"alarms raised": panels.reduce((sum, panel) => sum + panel.raises, 0)},
   };
   for (const [name, n] of Object.entries(totals)) {
-    byId("totals").append(make("div", {}, make("dt", {}, name), make("dd", {}, n.toLocaleString("en"))));
+    byId("totals").append(make("div", {}, make("dt", {}, n === 1 ? name.replace(/s\b/, "") : name), make("dd", {}, n.toLocaleString("en"))));
   }
   for (const {path, text} of head.sources ?? []) byId("about").append(make("pre", {}, `-- ${path}\n${text}`));
   byId("about").append(make("pre", {}, head.summary));
