@@ -41,3 +41,15 @@ test-wine:
 
 test-artifacts:
 	install/platforms/artifacts.sh
+
+KILLS ?= 1000
+SEED  ?= 1
+
+.PHONY: torture limits
+
+# Both need Linux and Mosquitto. make test runs short forms of them.
+torture:
+	CI=1 go test -count=1 -v -timeout 60m -parallel 4 -run 'Crashes|ProofCanFail' ./agent/torture -kills $(KILLS) -seed $(SEED)
+
+limits:
+	CI=1 go test -count=1 -v -timeout 30m -parallel 4 -skip 'Crashes|ProofCanFail' -bench . -benchtime 5x ./agent/torture -full

@@ -1,0 +1,16 @@
+# Each rule publishes to out/<rule>/<key>, so the order of each topic is the order that is promised.
+inputs:
+  input:
+    topic: sensors/{id}
+  unique:
+    topic: sensors/{id}
+    dedupe: [n]
+  doors:
+    topic: doors/{id}
+  pulses:
+    topic: pulses
+outputs:
+  output:
+    topic: out/{rule}/{id}
+tables:
+  limits: {file: limits.csv}
