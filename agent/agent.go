@@ -143,10 +143,9 @@ func (a *Agent) recover(found folder) error {
 		return err
 	}
 	engine := a.machine.runner.Engine
-	_ = a.machine.rebuild(blobs, func(restore, replay func([]byte) error) error {
-		a.store.Recover(restore, replay) // it keeps errors as damage
-		return nil
-	}, func() { a.checkpointed = engine.Now() })
+	a.machine.restore(blobs)
+	a.store.Recover(engine.Restore, a.machine.replay)
+	a.checkpointed = engine.Now()
 	if a.store.Due() {
 		a.checkpoint()
 	}

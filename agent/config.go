@@ -9,13 +9,12 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"weir/engine"
-	"weir/engine/sql"
 	"weir/engine/value"
 	"weir/mqtt"
 	"weir/mqtt/topic"
@@ -54,22 +53,7 @@ type BrokerConfig struct {
 	KeepAlive    time.Duration `yaml:"keepalive"`
 }
 
-// Limits bound what input and rules may cost. Zero leaves the default to the package that enforces the limit.
-type Limits struct {
-	PayloadSize  Size `yaml:"payload_size"`
-	PayloadDepth int  `yaml:"payload_depth"`
-	RuleSize     Size `yaml:"rule_size"`
-	RuleDepth    int  `yaml:"rule_depth"`
-	RuleKeys     int  `yaml:"keys_per_rule"`
-	RuleMemory   Size `yaml:"memory_per_rule"`
-	OutboxSize   Size `yaml:"outbox_size"`
-}
-
-const (
-	defaultRuleKeys   = 200_000
-	defaultRuleMemory = 48 << 20
-	defaultURL        = "tcp://127.0.0.1:1883"
-)
+const defaultURL = "tcp://127.0.0.1:1883"
 
 // LoadConfig reads and checks weir.yaml. Faults in its content are a sql.Errors.
 func LoadConfig(path string) (*Config, error) {
@@ -77,15 +61,16 @@ func LoadConfig(path string) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
+	decoded := len(doc.Faults) == 0 // or else a setting that is faulty would be reported again as missing
 	c.completeGateway(doc)
 	if len(c.Brokers) == 0 {
 		c.Brokers = map[string]*BrokerConfig{rules.DefaultBroker: {URLs: []string{defaultURL}}}
 	}
-	decoded := len(doc.Faults) == 0 // or else a setting that is faulty would be reported again as missing
-	for _, name := range c.brokerNames() {
-		if decoded {
+	if decoded {
+		for _, name := range c.brokerNames() {
 			c.completeBroker(doc, name)
 		}
+		c.Limits.complete(doc)
 	}
 	if _, port, _ := net.SplitHostPort(c.HTTP); c.HTTP != "" && !isPort(port) {
 		doc.Fault("http must be an address and a port", "write, for example: http: 127.0.0.1:9464", "http")
@@ -93,8 +78,7 @@ func LoadConfig(path string) (*Config, error) {
 	if c.Bundles != nil && decoded {
 		c.checkBundles(doc)
 	}
-	c.Limits.complete(doc)
-	if err := doc.Err(); err != nil {
+	if err := concealed(doc); err != nil {
 		return nil, err
 	}
 	return c, nil
@@ -116,7 +100,7 @@ func StateFolder(path string) (string, error) {
 	case strings.Contains(c.State, "${"):
 		return "", doc.At("state names an environment variable that is not set", "set it as it is set for the agent", "state")
 	case !doc.Has("state") && !doc.Has("brokers"):
-		return c.State, doc.Err()
+		return c.State, concealed(doc)
 	}
 	return c.State, nil
 }
@@ -132,6 +116,28 @@ func decodeConfig(path string, expand func(string) (string, error)) (*Config, *s
 	doc := settings.Decode(path, data, c, expand)
 	c.Rules, c.State = c.locate(cmp.Or(c.Rules, "rules")), c.locate(cmp.Or(c.State, "state"))
 	return c, doc, nil
+}
+
+// concealed gives the document's faults with stars for what may be a secret, since they quote lines and get logged.
+// It goes by looks, as the line may be faulty: a value whose key is like password, and a URL's user and query.
+func concealed(doc *settings.Document) error {
+	if len(doc.Faults) == 0 {
+		return nil
+	}
+	secrets := regexp.MustCompile(`(?i)\b(?:pas+w[a-z]*|pass|pwd|secret|token)["']?\s*[:=]\s*(.+)|://(.+)@|://[^?\n]+\?(.+)`)
+	text := []byte(doc.File.Text)
+	for _, match := range secrets.FindAllSubmatch(text, -1) {
+		for _, secret := range match[1:] {
+			for _, fault := range doc.Faults {
+				if bare := strings.Trim(string(secret), `*&!"' `); len(bare) > 3 {
+					fault.Cause = strings.ReplaceAll(fault.Cause, bare, "***")
+				}
+			}
+			copy(secret, strings.Repeat("*", len(secret)))
+		}
+	}
+	doc.File.Text = string(text)
+	return doc.Err()
 }
 
 // locate resolves a path that the file names.
@@ -229,29 +235,12 @@ func (c *Config) completeBroker(doc *settings.Document, name string) {
 	}
 }
 
-func (l *Limits) complete(doc *settings.Document) {
-	for key, limit := range map[string]int64{
-		"payload_size": int64(l.PayloadSize), "payload_depth": int64(l.PayloadDepth), "rule_size": int64(l.RuleSize),
-		"rule_depth": int64(l.RuleDepth), "keys_per_rule": int64(l.RuleKeys), "memory_per_rule": int64(l.RuleMemory), "outbox_size": int64(l.OutboxSize),
-	} {
-		if limit == 0 && doc.Has("limits", key) {
-			doc.Fault("a limit must be more than 0", "remove this line for the default", "limits", key)
-		}
-	}
-	l.RuleKeys, l.RuleMemory = cmp.Or(l.RuleKeys, defaultRuleKeys), cmp.Or(l.RuleMemory, defaultRuleMemory)
-}
-
 func (c *Config) brokerNames() []string { return slices.Sorted(maps.Keys(c.Brokers)) }
 
 // RuleOptions are what this gateway adds to a rules folder.
 func (c *Config) RuleOptions() rules.Options {
 	return rules.Options{
-		Dir: rules.Dir(c.Rules), Gateway: c.Gateway, Vars: c.Vars, Brokers: c.brokerNames(),
-		Limits: rules.Limits{
-			Rule:         sql.Limits{Bytes: c.Limits.RuleSize.clamped(), Depth: c.Limits.RuleDepth},
-			State:        engine.Limits{Keys: c.Limits.RuleKeys, Bytes: c.Limits.RuleMemory.clamped()},
-			PayloadBytes: c.Limits.PayloadSize.clamped(), PayloadDepth: c.Limits.PayloadDepth,
-		},
+		Dir: rules.Dir(c.Rules), Gateway: c.Gateway, Vars: c.Vars, Brokers: c.brokerNames(), Limits: c.Limits.forRules(),
 	}
 }
 

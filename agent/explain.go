@@ -49,15 +49,13 @@ func (a *Agent) retrace(rule, key string) (engine.Explanation, error) {
 	if err != nil {
 		return engine.Explanation{}, err
 	}
-	var traceErr error
-	// With no saved receipts, none of the journal's messages can be taken for a redelivery, and none is one.
-	err = scratch.rebuild(nil, a.store.Reread, func() { traceErr = scratch.runner.Engine.Trace(rule, key) })
-	if err := errors.Join(err, traceErr); err != nil {
+	traced := scratch.runner.Engine
+	// It needs no saved receipts, since no redelivery is journalled.
+	if err := errors.Join(traced.Trace(rule, key), a.store.Reread(traced.Restore, scratch.replay)); err != nil {
 		return engine.Explanation{}, err
 	}
 	if a.unjournalled.kind == advanceEntry {
-		scratch.runner.Muted = true
-		_ = scratch.apply(&a.unjournalled) // it gave no result, but may have closed a window that HAVING refused
+		_ = scratch.replay(a.unjournalled.append(nil)) // it gave no result, but may have closed a window that HAVING refused
 	}
-	return scratch.runner.Engine.Explain(rule, key)
+	return traced.Explain(rule, key)
 }

@@ -74,7 +74,7 @@ func (a *Agent) tick() {
 	keepingUp, quiet := !reached(a.deadline, a.now.Add(-stallAfter)), time.Duration(0)
 	for _, b := range a.brokers {
 		if b.listening() {
-			keepingUp, quiet = keepingUp && !b.behind, max(quiet, a.now.Sub(a.now /*HEARD*/))
+			keepingUp, quiet = keepingUp && !b.behind, max(quiet, a.now.Sub(b.link.Heard()))
 		}
 	}
 	a.origin.ClockUntrusted = !a.clock.trusted()
@@ -237,7 +237,7 @@ func (a *Agent) plan() {
 	length, probe := a.waiting.sleep(min(next.Std(), longestSleep))
 	a.deadline = sooner(a.deadline, a.now.Add(max(length, time.Millisecond)))
 	for _, b := range a.brokers {
-		if probe && b.listening() && a.now.Sub(a.now /*HEARD*/) > vouchedFor {
+		if probe && b.listening() && a.now.Sub(b.link.Heard()) > vouchedFor {
 			b.link.Probe()
 		}
 	}

@@ -119,41 +119,20 @@ func (m *machine) blobs() map[string][]byte {
 	return blobs
 }
 
-// A source gives a checkpoint's chunks and then the journal behind it.
-type source func(restore, replay func([]byte) error) error
-
-// rebuild brings a new machine to the end of the journal. It gives no results, as the outboxes have them already.
-// restored, if set, is called between the checkpoint and the journal.
-func (m *machine) rebuild(blobs map[string][]byte, from source, restored func()) error {
+// restore takes what blobs gave. The engine's own state comes in chunks.
+func (m *machine) restore(blobs map[string][]byte) {
 	if cbor.Unmarshal(blobs[progressBlob], &m.progress) != nil {
 		m.progress = progress{} // a first start, or damage that the store has reported
 	}
-	m.runner.Muted = true
-	defer func() { m.runner.Muted = false }()
-	var chunks, entries int
-	begin := func() {
-		if chunks == 0 {
-			m.runner.Engine.TakeOver(nil)
-		}
-		if restored != nil {
-			restored()
-		}
-	}
-	err := from(func(chunk []byte) error {
-		chunks++
-		return m.runner.Engine.Restore(chunk)
-	}, func(record []byte) error {
-		if entries++; entries == 1 {
-			begin()
-		}
-		e, err := parseEntry(record)
-		if err == nil {
-			_ = m.apply(&e) // what failed then fails now, and was reported then
-		}
-		return err
-	})
-	if entries == 0 {
-		begin()
+}
+
+// replay applies a record of the journal again. It gives no results, as the outboxes have had them.
+func (m *machine) replay(record []byte) error {
+	e, err := parseEntry(record)
+	if err == nil {
+		m.runner.Muted = true
+		_ = m.apply(&e) // what failed then fails now, and was reported then
+		m.runner.Muted = false
 	}
 	return err
 }

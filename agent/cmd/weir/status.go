@@ -7,6 +7,7 @@ import (
 
 	"weir/agent"
 	"weir/engine"
+	"weir/rules/bundle"
 )
 
 type statusCommand struct {
@@ -42,7 +43,11 @@ func (c *statusCommand) Run() error {
 
 func printReport(r *agent.Report) {
 	age := func(seconds float64) time.Duration { return time.Duration(seconds) * time.Second }
-	fmt.Printf("%s is %s: weir %s, up %s, rules %s, clock %s\n\n", r.Gateway, r.State, r.Version, age(r.Uptime), r.RulesHash, r.Clock)
+	fmt.Printf("%s is %s: weir %s, up %s, rules %s, clock %s\n", r.Gateway, r.State, r.Version, age(r.Uptime), r.RulesHash, r.Clock)
+	if r.Bundle != nil {
+		printBundle(r.Bundle)
+	}
+	fmt.Println()
 	printTable("BROKER,URL,CONNECTION,RECEIVED,PUBLISHED,DISCARDED,OUTBOX,OLDEST", r.Brokers, func(b *agent.BrokerReport) []any {
 		connection, oldest := "down", "-"
 		if b.Connected {
@@ -74,6 +79,20 @@ func printReport(r *agent.Report) {
 	}
 	printList("Warnings", r.Warnings)
 	printList("Problems", r.Problems)
+}
+
+func printBundle(b *bundle.Status) {
+	switch {
+	case b.Version == 0:
+		fmt.Println("no bundle is in force")
+	case b.Trial:
+		fmt.Printf("bundle %d is on trial\n", b.Version)
+	default:
+		fmt.Printf("bundle %d is in force\n", b.Version)
+	}
+	for _, rejected := range b.Rejected {
+		fmt.Println("a bundle was rejected:", agent.Printable(rejected.Reason))
+	}
 }
 
 func printList(title string, items []string) {

@@ -1,0 +1,97 @@
+package agent
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"weir/engine"
+	"weir/engine/sql"
+	"weir/rules"
+	"weir/rules/settings"
+)
+
+// Limits bound what input and rules may cost. Zero leaves the default to the package that enforces the limit.
+type Limits struct {
+	PayloadSize  Size `yaml:"payload_size"`
+	PayloadDepth int  `yaml:"payload_depth"`
+	RuleSize     Size `yaml:"rule_size"`
+	RuleDepth    int  `yaml:"rule_depth"`
+	RuleKeys     int  `yaml:"keys_per_rule"`
+	RuleMemory   Size `yaml:"memory_per_rule"`
+	OutboxSize   Size `yaml:"outbox_size"`
+}
+
+const (
+	defaultRuleKeys   = 200_000
+	defaultRuleMemory = 48 << 20
+	// mostDepth keeps what nests within the stack, and mostPayload is MQTT's own limit.
+	mostDepth   = 10_000
+	mostPayload = 256 << 20
+)
+
+func (l *Limits) complete(doc *settings.Document) {
+	checkLimit(doc, "payload_size", l.PayloadSize, 64, mostPayload)
+	checkLimit(doc, "payload_depth", l.PayloadDepth, 1, mostDepth)
+	checkLimit(doc, "rule_size", l.RuleSize, 64, rules.MaxFileBytes)
+	checkLimit(doc, "rule_depth", l.RuleDepth, 1, mostDepth)
+	checkLimit(doc, "keys_per_rule", l.RuleKeys, 1, math.MaxInt)
+	checkLimit(doc, "memory_per_rule", l.RuleMemory, 1<<10, math.MaxInt64)
+	checkLimit(doc, "outbox_size", l.OutboxSize, 1<<10, math.MaxInt64)
+	l.RuleKeys, l.RuleMemory = cmp.Or(l.RuleKeys, defaultRuleKeys), cmp.Or(l.RuleMemory, defaultRuleMemory)
+}
+
+func checkLimit[T int | Size](doc *settings.Document, key string, limit, least, most T) {
+	remedy := "remove this line for the default"
+	if _, isSize := any(limit).(Size); isSize {
+		remedy = "write it with its unit, as in 48MB, or " + remedy
+	}
+	switch {
+	case !doc.Has("limits", key):
+	case limit < least:
+		doc.Fault(fmt.Sprint(key, " must be at least ", least), remedy, "limits", key)
+	case limit > most:
+		doc.Fault(fmt.Sprint(key, " can be at most ", most), remedy, "limits", key)
+	}
+}
+
+func (l *Limits) forRules() rules.Limits {
+	return rules.Limits{
+		Rule:         sql.Limits{Bytes: l.RuleSize.clamped(), Depth: l.RuleDepth},
+		State:        engine.Limits{Keys: l.RuleKeys, Bytes: l.RuleMemory.clamped()},
+		PayloadBytes: l.PayloadSize.clamped(), PayloadDepth: l.PayloadDepth,
+	}
+}
+
+// Size is a number of bytes. It is written as one, or with KB, MB or GB, which are powers of 1,024.
+type Size int64
+
+// UnmarshalText reads 65536, 64KB, 1.5 MB or 2GiB.
+func (s *Size) UnmarshalText(text []byte) error {
+	upper := strings.ToUpper(string(text))
+	digits := strings.TrimRight(upper, " KMGIB")
+	unit, known := map[string]float64{
+		"": 1, "B": 1, "K": 1 << 10, "KB": 1 << 10, "KIB": 1 << 10, "M": 1 << 20, "MB": 1 << 20, "MIB": 1 << 20, "G": 1 << 30, "GB": 1 << 30, "GIB": 1 << 30,
+	}[strings.TrimSpace(upper[len(digits):])]
+	n, err := strconv.ParseFloat(digits, 64)
+	if inRange := n >= 0 && n*unit < 1<<50; err != nil || !known || !inRange {
+		return errors.New("must be a size\nwrite it as in 64KB, 48MB or 1GB")
+	}
+	*s = Size(n * unit)
+	return nil
+}
+
+// String rounds to the unit that suits a reader.
+func (s Size) String() string {
+	n, units := float64(s), []string{"B", "KB", "MB", "GB"}
+	for n >= 1<<10 && len(units) > 1 {
+		n, units = n/(1<<10), units[1:]
+	}
+	return strconv.FormatFloat(math.Round(n*10)/10, 'f', -1, 64) + " " + units[0]
+}
+
+// clamped fits an int on 32-bit machines too.
+func (s Size) clamped() int { return int(min(s, math.MaxInt)) }

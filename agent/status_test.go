@@ -1,0 +1,188 @@
+package agent
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"weir/mqtt/mqtttest"
+)
+
+func TestStatusAndWill(t *testing.T) {
+	t.Parallel()
+	mqtttest.EachBroker(t, func(t *testing.T, url, protocol string) {
+		r := newRig(t, url, protocol, "")
+		r.write("rules/pass.sql", passRule)
+		awaitState := func(state string) {
+			t.Helper()
+			mqtttest.Eventually(t, state, func() bool { return lastStatus(r.client).State == state })
+		}
+		r.launch()
+		awaitState(Online)
+		r.must(r.client.Publish("in/a", `{"v":1}`))
+		r.expect(`{"id":"a","v":1}`)
+		if s := lastStatus(r.client); s.RulesHash != r.report().RulesHash || s.Clock != "trusted" || s.Problems == nil || len(s.encode()) > 200 {
+			t.Errorf("status %s", s.encode())
+		}
+		r.relay.Down()
+		awaitState(Offline)
+		r.relay.Restore()
+		awaitState(Online)
+		r.stop()
+		awaitState(Offline)
+	})
+}
+
+func TestTrafficDoesNotResendTheStatus(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.write("rules/pass.sql", passRule)
+	r.start()
+	r.awaitProblem("")
+	for range 5 {
+		r.send("in/a", `{"v":1}`)
+		r.onLoop(r.agent.review)
+	}
+	r.stop()
+	mqtttest.Eventually(t, "offline", func() bool { return lastStatus(r.client).State == Offline })
+	if n := len(r.client.Messages()) - len(r.results()); n != 2 {
+		t.Errorf("%d status messages, want online and offline", n)
+	}
+}
+
+func TestStatusCanBeOff(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.replace("weir.yaml", "protocol", "status: false, protocol")
+	r.write("rules/pass.sql", passRule)
+	r.start()
+	r.send("in/a", `{"v":1}`)
+	r.expect(`{"id":"a","v":1}`)
+	if messages := r.client.Messages(); len(messages) != 1 {
+		t.Errorf("got %v", messages)
+	}
+}
+
+func TestProblemsComeAndGo(t *testing.T) {
+	r := mosquittoRig(t, "limits: {keys_per_rule: 2}\n")
+	r.write("rules/growth.sql", strings.ReplaceAll(growthRule, "v", "temperature"))
+	r.start()
+	r.send("in/a", `{"temperatur":1}`)
+	r.awaitProblem("did you mean temperatur?")
+	r.send("in/a", `{"temperature":1}`)
+	r.awaitProblem("")
+	r.send("in/b", `{"temperature":1}`)
+	r.send("in/c", `{"temperature":1}`)
+	r.awaitProblem("limits.keys_per_rule")
+	r.send("in/a", `{"temperature":20}`)
+	r.expect(`{"id":"a","growth":19}`)
+	r.skipped.Add(int64(incidentLasts))
+	signal(r.agent.wake)
+	r.awaitProblem("")
+}
+
+func TestMetricsAndHealth(t *testing.T) {
+	r := mosquittoRig(t, "http: 127.0.0.1:0\n")
+	r.write(`rules/pass.sql`, passRule)
+	r.start()
+	expect := func(path string, status int, lines ...string) {
+		t.Helper()
+		response, err := http.Get(fmt.Sprint("http://", r.agent.web.Addr(), path))
+		r.must(err)
+		defer response.Body.Close()
+		body, err := io.ReadAll(response.Body)
+		r.must(err)
+		for _, line := range lines {
+			if response.StatusCode != status || !strings.Contains(string(body), line) {
+				t.Errorf("%s: want %d and %q, got %d:\n%s", path, status, line, response.StatusCode, body)
+			}
+		}
+	}
+	r.send("in/a", `{"v":1}`)
+	expect("/healthz", http.StatusOK, "ok")
+	expect("/metrics", http.StatusOK, "# TYPE weir_rule_results_total counter\n"+`weir_rule_results_total{rule="pass"} 1`+"\n", "\nweir_durable 1\n")
+	r.write("rules/pass.sql", "SELEC")
+	r.awaitProblem("pass.sql")
+	expect("/healthz", http.StatusServiceUnavailable, "pass.sql:1:1")
+}
+
+func TestMetricLabelsStayText(t *testing.T) {
+	var text strings.Builder
+	writeMetrics(&text, &Report{Rules: []RuleReport{{Name: "a\"} 1\nb\\"}}})
+	if want := `weir_rule_keys{rule="a\"} 1\nb\\"} 0`; !slices.Contains(strings.Split(text.String(), "\n"), want) {
+		t.Errorf("no line %s in\n%s", want, &text)
+	}
+}
+
+func TestAlarmCommandsSurviveACrash(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.write("rules/streams.yaml", streams)
+	r.write("rules/hot.sql", alarmRule)
+	r.start()
+	r.send("in/a", `{"v":1}`)
+	r.send("in/b", `{"v":101}`)
+	r.send("in/c", `{"v":102}`)
+	r.must(r.control().Shelve("hot", "a", time.Hour))
+	r.must(r.control().Forget("hot", "b"))
+	if err := r.control().Forget("hto", "b"); err == nil || !strings.Contains(err.Error(), "hto") {
+		t.Errorf("error %v", err)
+	}
+	r.crash()
+	r.start()
+	r.send("in/a", `{"v":103}`)
+	alarms, err := r.control().Alarms()
+	r.must(err)
+	if len(alarms) != 2 || alarms[0].Key != "a" || alarms[0].ShelvedUntil == "" || alarms[1].Key != "c" || !alarms[1].Raised {
+		t.Errorf("alarms: %+v", alarms)
+	}
+	want := []string{
+		`{"id":"b","v":101,"alarm":{"state":"raised"}}`, `{"id":"c","v":102,"alarm":{"state":"raised"}}`,
+		`{"id":"b","v":101,"alarm":{"state":"cleared","reason":"forgotten"}}`,
+	}
+	r.expect(want...)
+	r.must(r.control().Shelve("hot", "a", 0))
+	r.expect(append(want, `{"id":"a","v":103,"alarm":{"state":"raised"}}`)...)
+}
+
+func TestExplain(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.write("rules/growth.sql", growthRule)
+	r.start()
+	r.send("in/a", `{"v":41}`)
+	r.onLoop(r.agent.checkpoint)
+	e, err := r.control().Explain("growth", "a")
+	if r.must(err); e.Event != "" || !strings.Contains(fmt.Sprint(e.State), "41") || !strings.Contains(fmt.Sprint(e.Notes), "last checkpoint") {
+		t.Errorf("just after a checkpoint: %+v", e)
+	}
+	r.send("in/a", `{"v":47}`)
+	r.send("in/b", `{"v":99}`)
+	e, err = r.control().Explain("growth", "a")
+	if r.must(err); !strings.Contains(e.Event, "47") || len(e.Conditions) != 1 || e.Conditions[0].Result != "false" || !strings.Contains(fmt.Sprint(e.Conditions), "41") {
+		t.Errorf("after an event: %+v", e)
+	}
+	r.send("in/a", `{"v":60}`)
+	r.expect(`{"id":"a","growth":13}`)
+}
+
+func TestControlSocket(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"short", strings.Repeat("long", 40)} {
+		r := newRig(t, mqtttest.NewMosquitto(t, mqtttest.Options{}).URL, "auto", "state: "+name+"\n")
+		client := Client{State: r.path(name)}
+		r.launch()
+		if _, err := client.Status(); err != nil {
+			t.Error(err)
+		}
+		if info, err := os.Stat(r.path("short/weir.sock")); runtime.GOOS == "linux" && name == "short" && (err != nil || info.Mode().Perm() != 0o600) {
+			t.Errorf("the socket is not private: %v, %v", info, err)
+		}
+		r.stop()
+		if _, err := client.Status(); err == nil || !strings.Contains(err.Error(), "not running") {
+			t.Errorf("error %v", err)
+		}
+	}
+}
