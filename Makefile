@@ -53,3 +53,12 @@ torture:
 
 limits:
 	CI=1 go test -count=1 -v -timeout 30m -parallel 4 -skip 'Crashes|ProofCanFail' -bench . -benchtime 5x ./agent/torture -full
+
+.PHONY: demo bench
+
+demo:
+	go run ./agent/cmd/demo
+
+# Needs Mosquitto. For only some rows: make bench ROWS='^replay/'. Beside eKuiper: make bench EKUIPER=folder
+bench: build
+	go run ./agent/cmd/bench -weir bin/weir -ekuiper '$(EKUIPER)' -rows '$(value ROWS)' -scale $(or $(SCALE),1)

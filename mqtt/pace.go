@@ -26,5 +26,3 @@ func (p *pace) heavy(now time.Time) bool {
 	}
 	return p.busy && p.drained
 }
-
-func (p *pace) pause() { time.Sleep(gatherFor) }

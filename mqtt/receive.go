@@ -87,9 +87,9 @@ func (w *wire) fill(p []byte) (int, error) {
 	now := time.Now()
 	narrow := w.inbox.announce(now)
 	if w.pace.heavy(now) && !narrow {
-		w.pace.pause()
+		w.socket.gather(gatherFor)
 	} else {
-		w.prompt()
+		w.socket.hurry()
 	}
 	_ = w.SetReadDeadline(now.Add(w.keepAlive * 3 / 2))
 	n, err := w.Conn.Read(p)

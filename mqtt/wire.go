@@ -44,7 +44,7 @@ type wire struct {
 	frames    frameReader
 	twins     twinFilter
 	pace      pace
-	prompt    func() // see promptAcks
+	socket    socket
 	keepAlive time.Duration
 	answers   chan []byte
 	unread    []byte // of the answer that the client is reading
@@ -64,7 +64,7 @@ func newWire(ctx context.Context, conn net.Conn, protocol Protocol, config *Conf
 		Conn:      conn,
 		protocol:  protocol,
 		inbox:     in,
-		prompt:    promptAcks(conn),
+		socket:    socketOf(conn),
 		keepAlive: config.KeepAlive,
 		answers:   make(chan []byte, maxQueued),
 		pongs:     make(chan struct{}, 1),

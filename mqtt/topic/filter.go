@@ -116,6 +116,12 @@ func (f Filter) Columns() []Column { return f.columns }
 // group of clients, so that no one of them sees all the events of a key.
 func (f Filter) Shared() bool { return f.group != "" }
 
+// Unshared returns the filter without its group, to see all of its messages and take none from the group.
+func (f Filter) Unshared() Filter {
+	f.group = ""
+	return f
+}
+
 // Matches reports whether the filter selects topic. For many filters, use a [Trie].
 func (f Filter) Matches(topic string) bool {
 	return f.Overlaps(Filter{levels: strings.Split(topic, "/")})

@@ -16,6 +16,7 @@ type commands struct {
 	Check   checkCommand   `cmd:"" help:"Compile rules, and say how each one keeps time and state."`
 	Replay  replayCommand  `cmd:"" help:"Run rules over data sets or a recording, on a virtual clock."`
 	Test    testCommand    `cmd:"" help:"Run rule tests."`
+	Record  recordCommand  `cmd:"" help:"Write live traffic as a recording, for replay."`
 	Status  statusCommand  `cmd:"" help:"Show the running agent's brokers, rules and problems."`
 	Alarms  alarmsCommand  `cmd:"" help:"List, shelve or forget the running agent's alarms."`
 	Explain explainCommand `cmd:"" help:"Ask the running agent why a rule did or did not fire."`

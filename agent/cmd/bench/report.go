@@ -1,0 +1,61 @@
+package main
+
+import (
+	"fmt"
+	"time"
+)
+
+// figures are what a row measured for one program. Those it does not measure are 0.
+type figures struct {
+	cpu            time.Duration // for each message
+	perSecond      float64
+	peakMB, idleMB float64
+	median, p99    time.Duration // from a reading to its result, through the broker both ways
+	results        int           // all checked
+}
+
+type comparison struct {
+	row          row
+	ours, theirs figures
+}
+
+const figuresFormat = "%-24s %-8s %10s %10s %8s %8s %10s %8s %8v\n"
+
+func printHeader() {
+	fmt.Printf(figuresFormat, "row", "program", "CPU µs/msg", "msg/s", "peak MB", "idle MB", "median ms", "99th ms", "checked")
+}
+
+func printFigures(row, program string, f figures) {
+	cell := func(value float64, decimals int) string {
+		if value == 0 {
+			return "-"
+		}
+		return fmt.Sprintf("%.*f", decimals, value)
+	}
+	fmt.Printf(figuresFormat, row, program, cell(f.cpu.Seconds()*1e6, 2), cell(f.perSecond, 0), cell(f.peakMB, 1), cell(f.idleMB, 1),
+		cell(f.median.Seconds()*1e3, 2), cell(f.p99.Seconds()*1e3, 2), f.results)
+}
+
+func printComparisons(comparisons []comparison) {
+	if len(comparisons) > 0 {
+		fmt.Printf("\n%-24s %-16s %16s %8s\n", "row", "measure", "eKuiper ÷ weir", "floor")
+	}
+	for _, c := range comparisons {
+		line := func(measure string, ours, theirs, floor float64) {
+			if floor == 0 {
+				return
+			}
+			verdict := "met"
+			if theirs/ours < floor {
+				verdict = "MISSED"
+			}
+			fmt.Printf("%-24s %-16s %16.2f %8g  %s\n", c.row.name, measure, theirs/ours, floor, verdict)
+		}
+		ours, theirs, floor := c.ours, c.theirs, c.row.floor
+		line("CPU", ours.cpu.Seconds(), theirs.cpu.Seconds(), floor.cpu)
+		line("peak memory", ours.peakMB, theirs.peakMB, floor.memory)
+		line("idle memory", ours.idleMB, theirs.idleMB, floor.idle)
+		line("median latency", ours.median.Seconds(), theirs.median.Seconds(), floor.median)
+		line("99th latency", ours.p99.Seconds(), theirs.p99.Seconds(), floor.p99)
+	}
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+)
+
+// weir runs the agent on its default settings.
+func weir(binary string) program {
+	return func(ctx context.Context, dir, url string, r row) (*process, error) {
+		files := rulesFolder(r)
+		files["weir.yaml"] = fmt.Appendf(nil, "gateway: bench\nrules: rules\nstate: state\nbrokers:\n  default: {url: %q}\n", url)
+		if err := writeFiles(dir, files); err != nil {
+			return nil, err
+		}
+		return startProcess(exec.CommandContext(ctx, binary, "run", "--config", "weir.yaml"), dir)
+	}
+}
+
+func rulesFolder(r row) map[string][]byte {
+	files := map[string][]byte{
+		"rules/streams.yaml": fmt.Appendf(nil, "inputs:\n  input: {topic: %q, qos: %d}\noutputs:\n  output: {topic: %q, qos: %[2]d}\n", inputFilter, r.qos, outputTopic),
+	}
+	for i, rule := range r.query.weir {
+		files[fmt.Sprintf("rules/rule%d.sql", i)] = []byte(rule)
+	}
+	return files
+}
+
+func writeFiles(dir string, files map[string][]byte) error {
+	for name, data := range files {
+		path := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile(path, data, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// measureReplay times all of `weir replay`, from its start to its exit.
+func measureReplay(ctx context.Context, dir string, r row, binary string) (f figures, err error) {
+	l, files := newLoad(r), rulesFolder(r)
+	var data []byte
+	for i := range l.readings {
+		data = append(append(data, l.payload(i)...), '\n')
+	}
+	files["data.jsonl"] = data
+	if err := writeFiles(dir, files); err != nil {
+		return f, err
+	}
+	var results bytes.Buffer
+	cmd := exec.CommandContext(ctx, binary, "replay", "rules", "data.jsonl")
+	cmd.Stdout = &results
+	began := time.Now()
+	p, err := startProcess(cmd, dir)
+	if err != nil {
+		return f, err
+	}
+	defer p.kill()
+	// The peak that the kernel reports at exit would include this process's own.
+	err = p.await(ctx, "its end", patience, func() bool {
+		f.peakMB = max(f.peakMB, p.peakMB())
+		return false
+	})
+	if p.kill(); !cmd.ProcessState.Success() {
+		return f, err
+	}
+	f.perSecond = float64(len(l.readings)) / time.Since(began).Seconds()
+	f.cpu = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()) / time.Duration(len(l.readings))
+
+	checker := newChecker(r.query, l)
+	f.results = checker.total
+	for line := range bytes.Lines(results.Bytes()) {
+		if _, err := checker.tick(line); err != nil {
+			return f, err
+		}
+	}
+	return f, checker.complete()
+}
