@@ -36,6 +36,8 @@ type Reading struct {
 // Series is a quantity that a rule compares, aggregates or looks back on.
 type Series struct {
 	Rule       string
-	Name       string // as the query spells it
+	Name       string // as the query spells it, made unique in the rule
 	Thresholds []float64
+	// LimitOf, for a threshold that comes from a table, is the Name of the series that it is compared with.
+	LimitOf string
 }

@@ -61,7 +61,7 @@ func (r *rule) plot() {
 		reading = Reading{Series: &series[i], Key: row.Label, Time: row.Time, Value: v}
 		r.engine.hooks.Reading(&reading)
 	}) {
-		series = append(series, Series{Rule: r.stats.Name, Name: s.Name, Thresholds: s.Thresholds})
+		series = append(series, Series{Rule: r.stats.Name, Name: s.Name, Thresholds: s.Thresholds, LimitOf: s.LimitOf})
 	}
 }
 

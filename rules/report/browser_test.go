@@ -59,7 +59,9 @@ func inBrowser(t *testing.T, r *Report, about About, function string) string {
 func TestBrowserDrawsAndKeepsTextAsText(t *testing.T) {
 	const markup = `</script><!--<b id="bold">{{data}}&amp;`
 	r, series := New(), &engine.Series{Rule: "hot", Name: markup, Thresholds: []float64{100}}
+	limit := &engine.Series{Rule: "hot", Name: "l.low", LimitOf: markup}
 	for i := range 101 {
+		r.Reading(&engine.Reading{Series: limit, Key: markup, Time: at(i), Value: 150})
 		r.Reading(&engine.Reading{Series: series, Key: "calm", Time: at(i), Value: 20})
 		if i < 70 || i > 90 {
 			r.Reading(&engine.Reading{Series: series, Key: markup, Time: at(i), Value: float64(2 * i)})
@@ -71,10 +73,10 @@ func TestBrowserDrawsAndKeepsTextAsText(t *testing.T) {
 	want := strings.ReplaceAll(`keys: MARKUP | calm
 badges: 1 alarm | no results
 plot: MARKUP
-threshold: 100, at 50% of the line's height
+thresholds: 100 | 150, at 50% and 25% from the top
 raised from 50% to 60%
 pieces of line: 2
-tip: 2026-03-10 00:00:55 | MARKUP = 110 | MARKUP: raised at 2026-03-10 00:00:50, over 10 s
+tip: 2026-03-10 00:00:55 | l.low = 150 | MARKUP = 110 | MARKUP: raised at 2026-03-10 00:00:50, over 10 s
 zoomed: raised from 25% to 75%
 reset: raised from 50% to 60%
 row: 2026-03-10 00:00:50 | MARKUP | raised | {"note":"<b>"}

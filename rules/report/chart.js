@@ -64,10 +64,12 @@ function decode(plot) {
 
 class Chart {
   constructor(panel, tip, onZoom) {
-    Object.assign(this, {tip, onZoom, plots: panel.plots.map(decode), lanes: panel.lanes});
+    const series = panel.plots.map(decode), plots = series.filter(plot => !plot.limitOf);
+    for (const plot of plots) plot.limits = series.filter(limit => limit.limitOf === plot.name);
+    Object.assign(this, {tip, onZoom, series, plots, lanes: panel.lanes});
     let from = Infinity, to = -Infinity;
     const cover = (start, end) => { from = Math.min(from, start); to = Math.max(to, end); };
-    for (const {times} of this.plots) cover(times[0], times.at(-1));
+    for (const {times} of series) cover(times[0], times.at(-1));
     for (const {spans} of this.lanes) for (const [start, end] of spans) cover(start, end);
     this.instant = from === to;
     this.whole = this.range = this.instant ? [from - SECOND, to + SECOND] : [from, to];
@@ -138,10 +140,12 @@ class Chart {
   }
 
   drawPlot(plot, top, height) {
-    const runs = this.visible(plot), [low, high] = scale(runs.flat().map(([, v]) => v), plot.thresholds);
+    const runs = this.visible(plot), limits = plot.limits.map(limit => this.visible(limit).flat());
+    const [low, high] = scale([...runs, ...limits].flat().map(([, v]) => v), plot.thresholds);
     const y = v => top + height - (v / 2 - low / 2) / (high / 2 - low / 2) * height;
     const caption = this.add("text", {class: "name", x: LEFT, y: top - 7}, plot.name);
     const notes = plot.thresholds.filter(v => v < low || v > high).map(v => `threshold ${formatValue(v)} is off the scale`);
+    if (limits.length) notes.unshift(`against ${plot.limits.map(limit => limit.name).join(", ")}`);
     if (plot.step) notes.push(`lowest and highest of every ${formatLength(plot.step)}`);
     if (notes.length) this.add("text", {x: LEFT + caption.getComputedTextLength() + 12, y: top - 7}, notes.join("; "));
     for (const v of multiples(roundStep((high / 2 - low / 2) / (height / 50)), low, high)) {
@@ -153,10 +157,12 @@ class Chart {
     const dots = (sparse ? runs : runs.filter(run => run.length === 1)).flat().filter(([, , edge]) => !edge);
     this.add("path", {class: "line", d: runs.map(run => "M" + run.map(place).join("L")).join("")});
     this.add("path", {class: "dots", d: dots.map(point => `M${place(point)}h0`).join("")});
+    const levels = [...plot.thresholds.filter(v => v >= low && v <= high).map(v => [[LEFT, v]]), ...limits.filter(points => points.length)];
     let label = Infinity;
-    for (const v of plot.thresholds.filter(v => v >= low && v <= high)) {
+    for (const points of levels.sort((a, b) => a.at(-1)[1] - b.at(-1)[1])) {
+      const v = points.at(-1)[1];
       label = Math.min(y(v) + 4, label - 11);
-      this.add("path", {class: "threshold", d: `M${LEFT} ${y(v)}H${this.right}`});
+      this.add("path", {class: "threshold", d: `M${LEFT} ${y(points[0][1])}L${points.map(place).join("L")}H${this.right}`});
       this.add("text", {class: "limit", x: this.right + 6, y: label}, formatValue(v));
     }
   }
@@ -211,7 +217,7 @@ class Chart {
   describe(x) {
     const t = this.timeAt(x), reach = this.timeAt(x + 3) - t, lines = [];
     let shown;
-    for (const {name, times, values} of this.plots) {
+    for (const {name, times, values} of this.series) {
       let i = Math.min(firstFrom(times, t), times.length - 1);
       if (i > 0 && t - times[i - 1] < times[i] - t) i--;
       if (times[i] !== shown) lines.push(formatTime(shown = times[i]));

@@ -57,6 +57,7 @@ type (
 	}
 	plotJSON struct {
 		Name       string    `json:"name"`
+		LimitOf    string    `json:"limitOf,omitempty"`
 		Thresholds []float64 `json:"thresholds"`
 		Step       float64   `json:"step"`
 		// Points is text, so that only what is drawn gets parsed: each time since the last, and its value.
@@ -111,10 +112,7 @@ func (p *panel) json() panelJSON {
 }
 
 func (p *plot) json() plotJSON {
-	thresholds := []float64{}
-	for _, series := range p.series {
-		thresholds = append(thresholds, series.Thresholds...)
-	}
+	thresholds := append([]float64{}, p.Thresholds...)
 	slices.Sort(thresholds)
 	p.thin(len(p.points))
 	var text []byte
@@ -124,5 +122,5 @@ func (p *plot) json() plotJSON {
 		text = append(strconv.AppendInt(text, t-last, 10), ' ')
 		text, last = append(strconv.AppendFloat(text, point.value, 'g', 12, 64), ' '), t
 	}
-	return plotJSON{p.series[0].Name, slices.Compact(thresholds), float64(p.step) / float64(value.Millisecond), strings.TrimSpace(string(text))}
+	return plotJSON{p.Name, p.LimitOf, thresholds, float64(p.step) / float64(value.Millisecond), strings.TrimSpace(string(text))}
 }

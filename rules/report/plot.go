@@ -13,23 +13,12 @@ type point struct {
 	value float64
 }
 
-// A plot is one quantity of one key. Once thinned, it has the lowest and the highest reading of each step of time,
+// A plot is one series of one key. Once thinned, it has the lowest and the highest reading of each step of time,
 // so no spike is lost. Steps are aligned powers of two, so thinning twice equals thinning once.
 type plot struct {
-	*quantity
+	*engine.Series
 	points []point
 	step   value.Duration // zero while it has every reading
-	// source gave the last point.
-	source *engine.Series
-}
-
-// add leaves out a reading that another SELECT has just given.
-func (p *plot) add(source *engine.Series, next point) bool {
-	if n := len(p.points); n > 0 && source != p.source && p.points[n-1] == next {
-		return false
-	}
-	p.points, p.source = append(p.points, next), source
-	return true
 }
 
 // thin leaves the points in order and at most limit of them, and gives their number.

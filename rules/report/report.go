@@ -25,7 +25,6 @@ const (
 type Report struct {
 	panels        []*panel
 	byName        map[panelName]*panel
-	quantities    map[*engine.Series]*quantity
 	plots, alerts int // how many plots there are, and panels with results
 
 	points, spans, rows budget
@@ -43,11 +42,6 @@ type panel struct {
 	lanes           []*lane
 	rows            []row
 	results, raises int64
-}
-
-// A quantity is every Series of a rule that has one name, since several SELECTs may test the same reading.
-type quantity struct {
-	series []*engine.Series
 }
 
 // A row is a result as the page lists it.
@@ -76,7 +70,7 @@ func (b *budget) spend(n int, shrink func(limit int) (used int)) {
 // New makes an empty Report.
 func New() *Report {
 	return &Report{
-		byName: map[panelName]*panel{}, quantities: map[*engine.Series]*quantity{},
+		byName: map[panelName]*panel{},
 		points: budget{most: maxPoints, limit: maxPoints / 2},
 		spans:  budget{most: maxSpans, limit: maxSpans / 2},
 		rows:   budget{most: maxRowBytes, limit: maxRows},
@@ -94,40 +88,25 @@ func (r *Report) panel(rule, key string, room bool) *panel {
 	return p
 }
 
-func (r *Report) quantity(series *engine.Series) *quantity {
-	if q := r.quantities[series]; q != nil {
-		return q
-	}
-	q := new(quantity)
-	for other, known := range r.quantities {
-		if other.Rule == series.Rule && strings.EqualFold(other.Name, series.Name) {
-			q = known
-		}
-	}
-	q.series, r.quantities[series] = append(q.series, series), q
-	return q
-}
-
 // Reading takes one point of a plot.
 func (r *Report) Reading(reading *engine.Reading) {
 	room := r.plots < maxPlots
-	p, q := r.panel(reading.Series.Rule, reading.Key, room), r.quantity(reading.Series)
+	p := r.panel(reading.Series.Rule, reading.Key, room)
 	i := -1
 	if p != nil {
-		i = slices.IndexFunc(p.plots, func(plot *plot) bool { return plot.quantity == q })
+		i = slices.IndexFunc(p.plots, func(plot *plot) bool { return plot.Series == reading.Series })
 	}
 	if i < 0 && !room {
 		r.unplotted++
 		return
 	}
 	if i < 0 {
-		i, p.plots = len(p.plots), append(p.plots, &plot{quantity: q})
+		i, p.plots = len(p.plots), append(p.plots, &plot{Series: reading.Series})
 		r.plots++
 	}
-	if p.plots[i].add(reading.Series, point{reading.Time, reading.Value}) {
-		r.readings++
-		r.points.spend(1, r.thinPlots)
-	}
+	p.plots[i].points = append(p.plots[i].points, point{reading.Time, reading.Value})
+	r.readings++
+	r.points.spend(1, r.thinPlots)
 }
 
 // Result takes one result, with the name of its output.

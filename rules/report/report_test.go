@@ -88,17 +88,6 @@ func TestRaisedPeriods(t *testing.T) {
 	}
 }
 
-func TestSelectsThatTestOneReadingShareAPlot(t *testing.T) {
-	r := New()
-	for _, limit := range []float64{90, 80} {
-		r.Reading(&engine.Reading{Series: &engine.Series{Rule: "hot", Name: "reading", Thresholds: []float64{limit}}, Time: at(0), Value: 1.5})
-	}
-	got := r.panels[0].json().Plots
-	if len(got) != 1 || !slices.Equal(got[0].Thresholds, []float64{80, 90}) || got[0].Points != "1773100800000 1.5" {
-		t.Errorf("got %+v", got)
-	}
-}
-
 // crowd gives rows readings in all, of which every other one is a result. The key s7 has one spike.
 func crowd(rows, keys int) *Report {
 	r, series := New(), &engine.Series{Rule: "hot", Name: "reading", Thresholds: []float64{100}}

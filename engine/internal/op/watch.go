@@ -6,7 +6,6 @@ import (
 
 	"weir/engine/internal/expr"
 	"weir/engine/internal/plan"
-	"weir/engine/internal/timeline"
 	"weir/engine/value"
 )
 
@@ -104,60 +103,4 @@ func (f *Feed) event() func() []value.Field {
 		}
 		return fields
 	}
-}
-
-// Series is a quantity that a rule compares, aggregates or looks back on.
-type Series struct {
-	Name       string
-	Thresholds []float64
-}
-
-// Plot finds the rule's series, and has read called with each of their values from now on.
-func (r *Rule) Plot(read func(series int, row *timeline.Row, v float64)) (list []Series) {
-	r.labelRows()
-	add := func(p probe, e *plan.Expr, limits []*plan.Expr) {
-		if e.Is("number") {
-			e = e.Args[0]
-		}
-		// What LAG gives is what its argument was, which has a series of its own.
-		if c := e.Column; c != nil {
-			if node, ok := c.Node.(*plan.Analytic); ok && node.Calls[c.Index].Value != nil {
-				e = node.Calls[c.Index].Value
-			}
-		}
-		name := r.job.File.Quote(e.Span)
-		i := slices.IndexFunc(list, func(s Series) bool { return strings.EqualFold(s.Name, name) })
-		if i < 0 {
-			i, list = len(list), append(list, Series{Name: name})
-			eval, series := p.compile(e), i
-			p.on.tap(func() {
-				if v, ok := eval().AsFloat(); ok {
-					read(series, p.on.row, v)
-				}
-			})
-		}
-		for _, limit := range limits {
-			if v, ok := limit.Const.AsFloat(); ok && !slices.Contains(list[i].Thresholds, v) {
-				list[i].Thresholds = append(list[i].Thresholds, v)
-			}
-		}
-	}
-	for _, p := range r.probes {
-		if p.clause == "" {
-			add(p, p.expr, nil)
-			continue
-		}
-		p.expr.Walk(func(e *plan.Expr) bool {
-			if !e.Is("<", "<=", ">", ">=", "BETWEEN") {
-				return true
-			}
-			for _, arg := range e.Args {
-				if !arg.IsConst() {
-					add(p, arg, e.Args)
-				}
-			}
-			return false
-		})
-	}
-	return list
 }

@@ -25,7 +25,8 @@ async function small(say) {
   say(`keys: ${texts("h2")}`);
   say(`badges: ${texts(".badge")}`);
   say(`plot: ${texts(".name", 1)}`);
-  say(`threshold: ${texts(".limit", 1)}, at ${percent((across.top - line.top) / line.height)} of the line's height`);
+  const depths = all(".threshold").slice(0, 2).map(path => percent((path.getBoundingClientRect().top - line.top) / line.height));
+  say(`thresholds: ${texts(".limit", 2)}, at ${depths.join(" and ")} from the top`);
   say(raised());
   say(`pieces of line: ${one(".line").getAttribute("d").match(/M/g).length}`);
   point("pointermove", 0.55);
