@@ -49,7 +49,7 @@ func (r *Rule) Plot(read func(series int, row *timeline.Row, v float64)) []Serie
 	for _, a := range r.Alarms {
 		if a.raise == nil {
 			series := len(pl.list)
-			pl.list = append(pl.list, Series{Name: pl.uniqueName("heard", a.Alarm.Start)})
+			pl.list = append(pl.list, Series{Name: pl.uniqueName("heard", a.Start)})
 			a.in.tap(func() { read(series, a.in.row, 1) })
 		}
 	}
