@@ -11,9 +11,11 @@ done
 
 export WINEPREFIX="$work/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
 cleanup() { wineserver -k || :; wineserver -w; } # only this prefix's
-mkdir "$WINEPREFIX"
-wineserver -p
+# The first boot leaves two service managers running, so it is ended before the real one.
 wine wineboot --init >/dev/null 2>&1
+cleanup
+wineserver -p
+wine cmd /c exit >/dev/null 2>&1
 c=$WINEPREFIX/drive_c
 home=$c/ProgramData/weir
 
