@@ -131,7 +131,7 @@ func Load(files Files, options Options) (*Set, error) {
 	l.parseRules(files)
 	l.bindVars(described.Vars)
 	l.compile()
-	if faults := append(doc.Faults, l.faults...); len(faults) > 0 {
+	if faults := slices.Concat(doc.Faults, l.faults); len(faults) > 0 {
 		slices.SortStableFunc(faults, func(a, b *sql.Error) int {
 			return cmp.Or(cmp.Compare(a.File.Path, b.File.Path), a.Start-b.Start, cmp.Compare(a.Cause, b.Cause))
 		})

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -17,6 +18,9 @@ func TestSorterIsAStableSort(t *testing.T) {
 	type row struct {
 		time value.Time
 		text string
+	}
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
+		_ = seed.Value.Set("1") // repeatable, unless another seed is asked for
 	}
 	rapid.Check(t, func(t *rapid.T) {
 		s := sorter{limit: rapid.SampledFrom([]int{1, 100, 3000, 1 << 20}).Draw(t, "limit")}

@@ -83,14 +83,14 @@ func (c clock) readMessage(text string) (m replay.Message, err error) {
 		m.Topic, text = cutWord(text)
 		text, m.Retained = cutFlag(text, "retained")
 	}
-	switch encoding, encoded, _ := strings.Cut(text, ":"); {
-	case encoding == text:
+	switch encoding, encoded, _ := strings.Cut(text, ":"); encoding {
+	case text:
 		m.Payload = []byte(text)
-	case encoding == "hex":
+	case "hex":
 		m.Payload, err = hex.DecodeString(strings.ReplaceAll(encoded, " ", ""))
-	case encoding == "base64":
+	case "base64":
 		m.Payload, err = base64.StdEncoding.DecodeString(encoded)
-	case encoding == "text":
+	case "text":
 		encoded, err = strconv.Unquote(encoded)
 		m.Payload = []byte(encoded)
 	default:

@@ -2,7 +2,10 @@ package saved
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
+
+	"weir/engine/payload"
 )
 
 const byteOrderMark = "\ufeff"
@@ -75,6 +78,8 @@ func (r *Reader) value(w *window, inArray bool, indent int) bool {
 		}
 		w.skip(n)
 		return true
+	case n < 0:
+		r.Bad(r.fault(w.line, fmt.Sprintf("this JSON is nested more than %d deep", payload.DefaultMaxDepth), ""))
 	case n >= MaxRowBytes:
 		r.Bad(r.tooLong(w.line))
 	default:
@@ -91,7 +96,8 @@ func (r *Reader) value(w *window, inArray bool, indent int) bool {
 }
 
 // measure finds the end of the value that text starts with, by its quotes and brackets alone. It gives up where
-// a value cannot go on: at a line end in a string, or at an object that follows no colon, bracket or list.
+// a value cannot go on: at a line end in a string, or at an object that follows no colon, bracket or list. It gives
+// -1 for nesting that is too deep, which also bounds how often unclosed lines are scanned again.
 func measure(text []byte, inArray bool) (n int, ended bool) {
 	scalar := text[0] != '{' && text[0] != '['
 	var depth int
@@ -117,7 +123,9 @@ func measure(text []byte, inArray bool) (n int, ended bool) {
 			if i > 0 && previous != ':' && previous != '[' && (previous != ',' || lists&1 == 0) {
 				return i, false
 			}
-			if depth, lists = depth+1, lists<<1; c == '[' {
+			if depth, lists = depth+1, lists<<1; depth > payload.DefaultMaxDepth {
+				return -1, false
+			} else if c == '[' {
 				lists |= 1
 			}
 		case c == '}' || c == ']':

@@ -140,7 +140,10 @@ func (w *window) more() bool {
 
 // ahead gives the next n bytes, or as many as there are.
 func (w *window) ahead(n int) []byte {
-	for len(w.text) < n && w.more() {
+	for len(w.text) < n {
+		if !w.more() {
+			break
+		}
 	}
 	return w.text[:min(n, len(w.text))]
 }

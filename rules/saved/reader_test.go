@@ -179,6 +179,7 @@ func TestABadJSONRowCostsOnlyItself(t *testing.T) {
 	const cut = "this JSON is cut short, or lacks a closing quote or bracket"
 	for bad, cause := range map[string]string{
 		`{"a":`: cut, `{"a":[1,`: cut, `{"a":"x`: cut, `{"a":1,`: cut, `{"a" 1}`: "not JSON", `oops, "x`: "not JSON", `}`: "not JSON",
+		strings.Repeat(`{"a":`, 100):                         "this JSON is nested more than 64 deep",
 		`{"a":"` + strings.Repeat("x", 3*MaxRowBytes) + `"}`: "the row is larger than 4 MB",
 	} {
 		expectRows(t, newReader("log.jsonl", "{\"n\":1}\n"+bad+"\n{\"n\":3}\n{\"n\":4}"), `{"n":1}`, "line 2: "+cause, `{"n":3}`, `{"n":4}`)

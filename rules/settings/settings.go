@@ -19,11 +19,12 @@ import (
 	"weir/rules/saved"
 )
 
-// Limits on one file. Values are counted after aliases are followed.
+// Limits on one file. maxValues bounds its tokens, and its values after aliases are followed.
 const (
 	MaxBytes  = 256 << 10
-	maxDepth  = 32
-	maxValues = 200_000
+	maxDepth  = 12
+	maxKey    = 64
+	maxValues = 50_000
 	maxFaults = 50
 )
 
@@ -144,8 +145,9 @@ func (d *Document) parse() (root ast.Node) {
 		return nil
 	}
 	tokens := lexer.Tokenize(d.File.Text)
-	if at := tooDeep(tokens); at != nil {
-		d.fail(at, fmt.Sprintf("nested more than %d deep", maxDepth), "")
+	tokens = slices.DeleteFunc(tokens, func(t *token.Token) bool { return t.Type == token.CommentType })
+	if at, cause := tooCostly(tokens); at != nil {
+		d.fail(at, cause, "")
 		return nil
 	}
 	file, err := parser.Parse(tokens, 0)
@@ -186,11 +188,18 @@ func (d *Document) syntax(err error) {
 	d.add(fault)
 }
 
-// tooDeep finds nesting that would cost the parser time and memory by its square, before it is parsed.
-func tooDeep(tokens token.Tokens) *token.Token {
+// tooCostly finds what would cost the parser time and memory by its square: it copies a mapping for each of its
+// entries, and gives each value a copy of all the keys above it.
+func tooCostly(tokens token.Tokens) (at *token.Token, cause string) {
+	if len(tokens) > maxValues {
+		return tokens[maxValues], fmt.Sprintf("the file has more than %d keys, values and signs", maxValues)
+	}
 	var flow int
 	var columns []int
-	for _, t := range tokens {
+	for i, t := range tokens {
+		if t.Type == token.MappingValueType && i > 0 && len(tokens[i-1].Value) > maxKey {
+			return tokens[i-1], fmt.Sprintf("this key is longer than %d bytes", maxKey)
+		}
 		switch t.Type {
 		case token.SequenceStartType, token.MappingStartType:
 			flow++
@@ -210,10 +219,10 @@ func tooDeep(tokens token.Tokens) *token.Token {
 			columns = append(columns, column)
 		}
 		if flow+len(columns) > maxDepth {
-			return t
+			return t, fmt.Sprintf("nested more than %d deep", maxDepth)
 		}
 	}
-	return nil
+	return nil, ""
 }
 
 // anchorFinder collects the values that aliases may name.

@@ -69,12 +69,12 @@ func TestValuesAreTyped(t *testing.T) {
 }
 
 func TestFaults(t *testing.T) {
-	laughs := "vars:\n  a0: &a0 [1,1,1,1,1,1,1,1,1]\n"
+	laughs := []byte("vars:\n  a0: &a0 [1,1,1,1,1,1,1,1,1]\n")
 	for i := 1; i < 12; i++ {
-		laughs += fmt.Sprintf("  a%d: &a%[1]d [%s1]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
+		laughs = fmt.Appendf(laughs, "  a%d: &a%[1]d [%s1]\n", i, strings.Repeat(fmt.Sprintf("*a%d,", i-1), 9))
 	}
 	for _, c := range []struct{ text, want string }{
-		{"# é\nname: x # ü\nnmae: y", "plant.yaml:3:1: unknown key nmae\n    nmae: y\n    ^\ndid you mean name?"},
+		{"# é\nname: x # ü\nnane: y", "plant.yaml:3:1: unknown key nane\n    nane: y\n    ^\ndid you mean name?"},
 		{"pumps: {é: {qos: 2}}", "plant.yaml:1:18: pumps.é.qos: must be one of 0, 1"},
 		{"pumps:\n  a:\n    every: 30", "plant.yaml:3:12: pumps.a.every: must be a length of time"},
 		{"pumps: {a: {every: -1s}}", "must be a length of time"},
@@ -92,9 +92,11 @@ func TestFaults(t *testing.T) {
 		{"name: !!binary x", "tags are not supported"},
 		{"vars: &a {b: *a}", "refer to themselves"},
 		{"pumps: &a {<<: *a}", "refer to themselves"},
-		{laughs, "too large"},
-		{"vars: " + strings.Repeat("[", 100_000), "nested more than 32 deep"},
-		{strings.Repeat("- ", 50_000), "nested more than 32 deep"},
+		{string(laughs), "too large"},
+		{"vars: " + strings.Repeat("[", 10_000), "nested more than 12 deep"},
+		{strings.Repeat("- ", 10_000), "nested more than 12 deep"},
+		{strings.Repeat("k", 200) + ": [1]", "longer than 64 bytes"},
+		{"vars: [" + strings.Repeat("1,", maxValues) + "]", "more than 50000"},
 		{strings.Repeat("#\n", MaxBytes), "larger than 256 KB"},
 	} {
 		if err := Decode("plant.yaml", []byte(c.text), new(plant), nil).Err(); err == nil || !strings.Contains(err.Error(), c.want) {
