@@ -15,6 +15,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -120,6 +121,7 @@ func (a *Agent) open() (err error) {
 		a.brokers = append(a.brokers, b)
 	}
 	a.reviewBy(a.now)
+	debug.FreeOSMemory() // compiling and recovery leave much behind
 	return nil
 }
 

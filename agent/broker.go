@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -34,7 +35,12 @@ type broker struct {
 	hasInputs bool
 	// subscribed says that the broker has answered for all of those on this connection.
 	subscribed bool
-	taken      mqtt.Mark
+	// events are those of this turn, and taken is the mark that acknowledges them.
+	events []mqtt.Event
+	taken  mqtt.Mark
+	// deadAfter is how long the link takes to notice a dead connection. probed says that it is being asked.
+	deadAfter time.Duration
+	probed    bool
 	// behind says that input was still waiting at the end of the last turn.
 	behind bool
 
@@ -52,6 +58,7 @@ func (a *Agent) openBroker(name string) (*broker, error) {
 	}
 	b.hasInputs = len(a.machine.set.Subscriptions[name]) > 0
 	config := a.config.Brokers[name].Link()
+	b.deadAfter = cmp.Or(config.KeepAlive, mqtt.DefaultKeepAlive) * 3 / 2
 	config.StatusTopic, config.Offline = a.config.Brokers[name].Status, a.offlineStatus()
 	config.Subscriptions, config.Held = b.subscriptions, b.session.Held
 	config.MaxPayload, config.Wake, config.Log = a.config.Limits.PayloadSize.clamped(), a.wake, a.log.With("broker", name)

@@ -56,19 +56,55 @@ func TestClockThatWasAheadIsTrustedAgain(t *testing.T) {
 }
 
 func TestWaitingCountsOnlyWhatIsSure(t *testing.T) {
-	var w waiting
-	if got := w.credit(time.Minute, 20*time.Second, true); got != 40*time.Second+vouchedFor {
-		t.Errorf("with a broker quiet for 20 s: %v", got)
+	const owed = 20 * time.Second
+	type turn struct {
+		after time.Duration
+		hearing
 	}
-	if _, probe := w.sleep(10 * time.Second); !probe {
-		t.Error("a timer within what is owed must ask the broker")
+	for _, c := range []struct {
+		name         string
+		probing      bool
+		turns        []turn
+		credit, left time.Duration
+	}{
+		{"a quiet broker", false, []turn{{0, hearing{quiet: 15 * time.Second}}}, 5*time.Second + vouchedFor, 15*time.Second - vouchedFor},
+		{"a message", false, []turn{{0, hearing{events: true}}}, owed, 0},
+		{"a message from another broker", false, []turn{{0, hearing{quiet: owed, events: true}}}, owed, 0},
+		{"a loss", false, []turn{{0, hearing{quiet: time.Minute, events: true, lost: true}}}, 0, 0},
+		{"an answer", true, []turn{{0, hearing{}}, {probePause, hearing{quiet: probePause}}}, owed, 0},
+		{"no answer", true, []turn{{time.Second, hearing{quiet: owed}}}, 0, owed},
+		{"a late answer", true, []turn{{2 * lateAnswer, hearing{}}}, 0, 0},
+		{"an answer before a backlog", true, []turn{{0, hearing{}}, {time.Millisecond, hearing{events: true, heldUp: true}}}, 0, 0},
+	} {
+		w, now, credit := waiting{owed: owed}, time.Now(), time.Duration(0)
+		if c.probing {
+			w.probed = now
+		}
+		for _, turn := range c.turns {
+			credit += w.credit(now.Add(turn.after), 0, turn.hearing)
+		}
+		if credit != c.credit || w.owed != c.left {
+			t.Errorf("%s: %v counted and %v owed, want %v and %v", c.name, credit, w.owed, c.credit, c.left)
+		}
 	}
-	if got := w.credit(0, 0, true); got != 20*time.Second-vouchedFor {
-		t.Errorf("once it has answered: %v", got)
+	if credit := new(waiting).credit(time.Now(), time.Minute, hearing{behind: true}); credit != 0 {
+		t.Errorf("%v counted while behind", credit)
 	}
-	if got := w.credit(time.Minute, 0, false); got != 0 {
-		t.Errorf("while behind: %v", got)
-	}
+}
+
+func TestStalledLinkIsNotSilence(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.write("rules/quiet.sql", `SELECT id, v INTO 'out/{id}' FROM 'in/{id}' ALARM PARTITION BY id RAISE WHEN SILENT FOR DURATION(second, 5)`)
+	r.start()
+	r.send("in/a", `{"v":1}`)
+	r.relay.Stall()
+	r.must(r.client.Publish("in/a", `{"v":2}`))
+	mqtttest.Eventually(t, "the probe", func() (probing bool) {
+		r.onLoop(func() { probing = !r.agent.waiting.probed.IsZero() })
+		return probing
+	})
+	r.relay.Restore()
+	r.expect(`{"id":"a","v":2,"alarm":{"state":"raised"}}`)
 }
 
 func TestBootIn1970AndStep(t *testing.T) {

@@ -45,6 +45,9 @@ func (a *Agent) loop(ctx context.Context) {
 // turn is the whole of the live path: read the clock once, apply and journal what has arrived, sync if it is time,
 // and only then acknowledge. The sync is also what lets the outboxes publish.
 func (a *Agent) turn(call func()) {
+	for _, b := range a.brokers {
+		b.events, b.taken = b.link.Take()
+	}
 	a.tick()
 	for _, b := range a.brokers {
 		a.receive(b)
@@ -71,14 +74,8 @@ func (a *Agent) tick() {
 	if step != 0 {
 		a.stepClock(step)
 	}
-	keepingUp, quiet := !reached(a.deadline, a.now.Add(-stallAfter)), time.Duration(0)
-	for _, b := range a.brokers {
-		if b.listening() {
-			keepingUp, quiet = keepingUp && !b.behind, max(quiet, a.now.Sub(b.link.Heard()))
-		}
-	}
 	a.origin.ClockUntrusted = !a.clock.trusted()
-	waited := value.DurationOf(a.waiting.credit(elapsed, quiet, keepingUp))
+	waited := value.DurationOf(a.waiting.credit(a.now, elapsed, a.hearing()))
 	e := entry{kind: advanceEntry, number: uint64(a.clock.wall), length: waited, flag: !a.origin.ClockUntrusted}
 	results := a.origin.Count
 	a.notePanic(a.machine.apply(&e))
@@ -131,10 +128,8 @@ func (a *Agent) publish(p *rules.Publication) {
 }
 
 func (a *Agent) receive(b *broker) {
-	var events []mqtt.Event
-	events, b.taken = b.link.Take()
-	for i := range events {
-		switch event := &events[i]; event.Kind {
+	for i := range b.events {
+		switch event := &b.events[i]; event.Kind {
 		case mqtt.Message, mqtt.Oversized:
 			if a.bundles.takes(b.name, event) {
 				a.reviewBy(a.now)
@@ -167,9 +162,6 @@ func (a *Agent) changeLink(b *broker, event *mqtt.Event) {
 		}
 	case mqtt.Disconnected:
 		e.kind, b.subscribed = disconnectedEntry, false
-		if b.listening() {
-			a.waiting.owed = 0
-		}
 	default:
 		if b.subscribed, b.announced = true, nil; !slices.Equal(event.Held, b.session.Held) {
 			e.kind, e.data = heldEntry, []byte(strings.Join(event.Held, "\x00"))
@@ -230,16 +222,8 @@ func (a *Agent) plan() {
 	for _, k := range a.keepAlives {
 		a.deadline = sooner(a.deadline, k.due)
 	}
-	next, pending := a.machine.runner.Engine.NextWake()
-	if !pending {
-		return
-	}
-	length, probe := a.waiting.sleep(min(next.Std(), longestSleep))
-	a.deadline = sooner(a.deadline, a.now.Add(max(length, time.Millisecond)))
-	for _, b := range a.brokers {
-		if probe && b.listening() && a.now.Sub(b.link.Heard()) > vouchedFor {
-			b.link.Probe()
-		}
+	if next, pending := a.machine.runner.Engine.NextWake(); pending {
+		a.deadline = sooner(a.deadline, a.now.Add(max(time.Millisecond, a.sleep(min(next.Std(), longestSleep)))))
 	}
 }
 

@@ -75,6 +75,7 @@ func (a *Agent) adopt(files rules.Files) error {
 	}
 	carried := next.takeOver(a.machine)
 	a.machine = next
+	a.waiting.forgo()
 	a.checkpoint()
 	a.resubscribe()
 	a.resetKeepAlives()
