@@ -70,9 +70,9 @@ func (l *lane) group(node *plan.Group) *stream {
 	pushes := make([]func(), len(node.Windows))
 	for i, w := range node.Windows {
 		if print := l.timed(node.Fingerprint(w)); w.Timeout > 0 {
-			pushes[i] = newSessions(g, w, print).push
+			pushes[i] = newSessions(g, w, uint16(i), print).push
 		} else {
-			pushes[i] = newWindow(g, w, print).push
+			pushes[i] = newWindow(g, w, uint16(i), print).push
 		}
 	}
 	in.subscribe(func() {

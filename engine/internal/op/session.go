@@ -15,6 +15,7 @@ import (
 type sessions struct {
 	*grouping
 	*plan.Window
+	part      uint16
 	partition keyer
 	table     state.Table[session]
 }
@@ -36,8 +37,8 @@ type member struct {
 	queue agg.Queue
 }
 
-func newSessions(g *grouping, planned *plan.Window, print plan.Print) *sessions {
-	w := &sessions{grouping: g, Window: planned, table: newTable[session](g.lane), partition: newKeyer(g.lane.compileAll(planned.Partition, g.in), false)}
+func newSessions(g *grouping, planned *plan.Window, part uint16, print plan.Print) *sessions {
+	w := &sessions{grouping: g, Window: planned, part: part, table: newTable[session](g.lane), partition: newKeyer(g.lane.compileAll(planned.Partition, g.in), false)}
 	w.table.Visit = w.visit
 	w.table.Spare = func(s *session, idle value.Duration, needed bool) bool {
 		return len(s.members) == 0 && s.spare(planned, idle, needed)
@@ -82,7 +83,7 @@ func (w *sessions) push() {
 func (w *sessions) session(e *state.Entry[session]) *session {
 	s := &e.State
 	if s.op == nil {
-		s.op, s.entry, s.timer = w, e, timeline.Timer{Owner: s, Rank: w.rank}
+		s.op, s.entry, s.timer = w, e, timeline.Timer{Owner: s, Rank: w.rank, Part: w.part}
 	}
 	return s
 }

@@ -105,7 +105,7 @@ func (w *watch) shelved() bool { return w.op.shelves.Find(w.entry.Key) != nil }
 func (a *Alarm) shelf(e *state.Entry[shelf]) *shelf {
 	s := &e.State
 	if s.op == nil {
-		s.op, s.entry, s.timer = a, e, timeline.Timer{Owner: s, Rank: a.rank, Lasting: true}
+		s.op, s.entry, s.timer = a, e, timeline.Timer{Owner: s, Rank: a.rank, Part: 1, Lasting: true}
 	}
 	return s
 }

@@ -15,6 +15,7 @@ import (
 type window struct {
 	*grouping
 	*plan.Window
+	part  uint16
 	table state.Table[group]
 }
 
@@ -36,8 +37,8 @@ type pass struct {
 	redo  *pass
 }
 
-func newWindow(g *grouping, planned *plan.Window, print plan.Print) *window {
-	w := &window{grouping: g, Window: planned, table: newTable[group](g.lane)}
+func newWindow(g *grouping, planned *plan.Window, part uint16, print plan.Print) *window {
+	w := &window{grouping: g, Window: planned, part: part, table: newTable[group](g.lane)}
 	w.table.Visit = w.visit
 	w.table.Spare = func(g *group, idle value.Duration, needed bool) bool {
 		return g.queue.Empty() && g.spare(planned, idle, needed)
@@ -102,7 +103,7 @@ func (w *window) push() {
 func (w *window) group(e *state.Entry[group]) *group {
 	g := &e.State
 	if g.op == nil {
-		g.op, g.entry, g.timer = w, e, timeline.Timer{Owner: g, Rank: w.rank}
+		g.op, g.entry, g.timer = w, e, timeline.Timer{Owner: g, Rank: w.rank, Part: w.part}
 	}
 	return g
 }

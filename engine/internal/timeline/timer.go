@@ -22,6 +22,8 @@ type Timer struct {
 	Owner Owner
 	// Rank orders operators: at one instant, each fires before those that it feeds.
 	Rank int32
+	// Part orders the timers that one operator has for the same key, as the members of Windows() do.
+	Part uint16
 	// Lasting timers belong to alarms. Closing a line leaves them pending.
 	Lasting bool
 
@@ -73,6 +75,9 @@ func (h timers) Less(i, j int) bool {
 	}
 	if a.Rank != b.Rank {
 		return a.Rank < b.Rank
+	}
+	if a.Part != b.Part {
+		return a.Part < b.Part
 	}
 	return a.Owner.Key() < b.Owner.Key()
 }
