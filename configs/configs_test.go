@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,19 +91,16 @@ func TestOnABroker(t *testing.T) {
 				t.Errorf("%d results, and the problems %q", report.Rules[0].Results, report.Problems)
 			}
 
-			var got, want []string
+			// Order is kept for each topic, not between them.
+			got, want := map[string][]string{}, map[string][]string{}
 			for _, m := range must(client.Await(len(played.Results)))(t) {
-				got = append(got, m.Topic+timeless(must(payload.ParseJSON([]byte(m.Payload)))(t)))
+				got[m.Topic] = append(got[m.Topic], timeless(must(payload.ParseJSON([]byte(m.Payload)))(t)))
 			}
 			for _, r := range played.Results {
-				want = append(want, r.Topic+timeless(r.Columns))
+				want[r.Topic] = append(want[r.Topic], timeless(r.Columns))
 			}
-			// Order is kept for each topic, not between them.
-			byTopic := func(a, b string) int { return strings.Compare(a[:strings.Index(a, "{")], b[:strings.Index(b, "{")]) }
-			slices.SortStableFunc(got, byTopic)
-			slices.SortStableFunc(want, byTopic)
-			if len(want) == 0 || !slices.Equal(got, want) {
-				t.Errorf("got\n%s\nwant\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
+			if len(want) == 0 || !maps.EqualFunc(got, want, slices.Equal) {
+				t.Errorf("\n got %v\nwant %v", got, want)
 			}
 		})
 	}

@@ -15,6 +15,7 @@ import (
 type csvFormat struct {
 	header       []string // Options.Header
 	names, cells []string
+	widest       int // of this payload's rows, whose cells have been paid for
 }
 
 func (f *csvFormat) read(d *Decoder, data []byte) error {
@@ -25,6 +26,7 @@ func (f *csvFormat) read(d *Decoder, data []byte) error {
 	if strings.HasPrefix(text, "{") || strings.HasPrefix(text, "[{") {
 		return errors.New("not CSV")
 	}
+	f.widest = 0
 	separator, names := f.separator(text), f.header
 	for row := 1; text != ""; row++ {
 		var err error
@@ -85,8 +87,10 @@ func (f *csvFormat) separator(text string) byte {
 func (f *csvFormat) row(b *builder, text string, separator byte) (rest string, err error) {
 	f.cells = f.cells[:0]
 	for ended := false; !ended; {
-		if b.spent += value.Bytes; b.exhausted() {
-			return "", errExhausted
+		if len(f.cells) >= f.widest {
+			if f.widest, b.spent = f.widest+1, b.spent+fieldBytes; b.exhausted() {
+				return "", errExhausted
+			}
 		}
 		for text != "" && text[0] == ' ' {
 			text = text[1:]

@@ -218,6 +218,13 @@ func TestAMegabyteOfRealRowsFits(t *testing.T) {
 	}
 }
 
+func TestThirtyThousandEventsFit(t *testing.T) {
+	data := "a,b,c,d\n" + strings.Repeat("s001,temperature,71.25,1767225600\n", 30_000)
+	if events, err := decoder(t, Options{Format: "csv"}, true, "a", "c", "d").Decode("t", []byte(data), arrival); len(events) != 30_000 {
+		t.Error(err)
+	}
+}
+
 func heap() (live, total uint64) {
 	var stats runtime.MemStats
 	runtime.GC()
