@@ -22,7 +22,7 @@ type Stamped struct {
 
 // dating is the feeds of an input that have the same TIMESTAMP BY. A data set is sorted once for each.
 type dating struct {
-	print uint64
+	fingerprint uint64
 	feeds []*op.Feed
 	rules []*rule // those that count their events here
 	// The row before, and which way the file runs, settle a local time that occurs twice.
@@ -31,13 +31,13 @@ type dating struct {
 }
 
 func (in *input) dating(feed *op.Feed) *dating {
-	print := plan.PrintAll(feed.Scan.Time).Exact
+	fingerprint := plan.PrintAll(feed.Scan.Time).Exact
 	for _, d := range in.datings {
-		if d.print == print {
+		if d.fingerprint == fingerprint {
 			return d
 		}
 	}
-	in.datings = append(in.datings, &dating{print: print})
+	in.datings = append(in.datings, &dating{fingerprint: fingerprint})
 	return in.datings[len(in.datings)-1]
 }
 

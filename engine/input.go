@@ -110,6 +110,7 @@ func (e *Engine) Push(m *Message) error {
 			feed.Push(m.Retained)
 		}
 	}
+	in.decoder.Release()
 	return nil
 }
 

@@ -58,16 +58,16 @@ func (e *Engine) TakeOver(old *Engine) (report []Carried) {
 func handOver(old, next []*op.State, reason string) (report []Carried) {
 	// Exact matches go first: of two steps that differ only in a constant, either may be the one that was removed.
 	from, heir := map[*op.State]*op.State{}, map[*op.State]*op.State{}
-	for _, print := range []func(plan.Print) uint64{func(p plan.Print) uint64 { return p.Exact }, func(p plan.Print) uint64 { return p.Loose }} {
+	for _, fingerprint := range []func(plan.Print) uint64{func(p plan.Print) uint64 { return p.Exact }, func(p plan.Print) uint64 { return p.Loose }} {
 		free := map[uint64][]*op.State{}
 		for _, s := range old {
 			if heir[s] == nil {
-				free[print(s.Print)] = append(free[print(s.Print)], s)
+				free[fingerprint(s.Print)] = append(free[fingerprint(s.Print)], s)
 			}
 		}
 		for _, s := range next {
-			if fits := free[print(s.Print)]; from[s] == nil && len(fits) > 0 {
-				from[s], heir[fits[0]], free[print(s.Print)] = fits[0], s, fits[1:]
+			if fits := free[fingerprint(s.Print)]; from[s] == nil && len(fits) > 0 {
+				from[s], heir[fits[0]], free[fingerprint(s.Print)] = fits[0], s, fits[1:]
 			}
 		}
 	}

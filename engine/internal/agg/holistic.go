@@ -129,7 +129,8 @@ func (r *ranking) leave(values []value.Value) {
 		place, _ := slices.BinarySearchFunc(rest, v, byValue)
 		kept, rest = append(kept, rest[:place]...), rest[place+1:]
 	}
-	r.sorted = append(kept, rest...)
+	kept = append(kept, rest...)
+	r.sorted = kept
 }
 
 func (r *ranking) result() value.Value {

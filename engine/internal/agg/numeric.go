@@ -27,15 +27,20 @@ type Sum struct{}
 func (Sum) width() int { return 2 }
 
 func (Sum) add(acc, args []value.Value) int {
-	total, x := acc[0], args[0]
+	addUp(acc, args[0])
+	return 0
+}
+
+func addUp(acc []value.Value, x value.Value) {
+	total := acc[0]
 	if total.IsNull() {
 		acc[0] = x
-		return 0
+		return
 	}
 	if total.Kind() == value.KindInt && x.Kind() == value.KindInt {
 		if sum := total.Int() + x.Int(); (sum > total.Int()) == (x.Int() > 0) {
 			acc[0] = value.Int(sum)
-			return 0
+			return
 		}
 	}
 	a, b := float(total), float(x)
@@ -44,12 +49,11 @@ func (Sum) add(acc, args []value.Value) int {
 		a, b = b, a
 	}
 	acc[0], acc[1] = value.Float(sum), value.Float(acc[1].Float()+((a-sum)+b))
-	return 0
 }
 
-func (s Sum) merge(acc, later []value.Value) {
+func (Sum) merge(acc, later []value.Value) {
 	if !later[0].IsNull() {
-		s.add(acc, later)
+		addUp(acc, later[0])
 		acc[1] = value.Float(acc[1].Float() + later[1].Float())
 	}
 }
@@ -66,7 +70,10 @@ type Avg struct{}
 
 func (Avg) width() int { return 3 }
 
-func (Avg) add(acc, args []value.Value) int { return Sum{}.add(acc, args) + Count{}.add(acc[2:], args) }
+func (Avg) add(acc, args []value.Value) int {
+	addUp(acc, args[0])
+	return Count{}.add(acc[2:], args)
+}
 
 func (Avg) merge(acc, later []value.Value) {
 	Sum{}.merge(acc, later)

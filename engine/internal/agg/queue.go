@@ -75,8 +75,8 @@ func (q *Queue) Oldest() value.Time { return q.slices[q.head].Time() }
 // Len gives the number of slices.
 func (s *Set) Len(q *Queue) int { return (len(q.slices) - int(q.head)) / s.stride }
 
-// Size estimates the memory of q. An empty queue keeps room for one slice.
-func (s *Set) Size(q *Queue) int {
+// Bytes estimates the memory of q. An empty queue keeps room for one slice.
+func (s *Set) Bytes(q *Queue) int {
 	return (2*max(len(q.slices)-int(q.head), s.stride)-s.stride)*value.Bytes + int(q.content)
 }
 

@@ -178,7 +178,7 @@ func (l *lane) trailing(b lookBack, in *stream) func() bool {
 	table := lookBackTable[agg.Queue](l, b.Limit)
 	table.Visit = func(c *state.Codec, e *state.Entry[agg.Queue]) {
 		a.Visit(c, &e.State)
-		table.Resize(e, a.Size(&e.State))
+		table.Resize(e, a.Bytes(&e.State))
 	}
 	l.keep(b.Span, b.Print, table, explainTable(table, a.describe))
 	return func() bool {
@@ -193,7 +193,7 @@ func (l *lane) trailing(b lookBack, in *stream) func() bool {
 			a.load()
 			a.Add(q, now)
 		}
-		if table.Resize(e, a.Size(q)); a.Evaluate(q, now) {
+		if table.Resize(e, a.Bytes(q)); a.Evaluate(q, now) {
 			*b.result = a.Results[0]
 		}
 		return granted

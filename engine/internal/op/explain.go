@@ -76,6 +76,13 @@ func (r *Rule) Trace(key string) {
 	r.labelRows()
 	t := new(trace)
 	r.trace = t
+	for _, p := range r.probes {
+		for _, condition := range p.expr.Conjuncts() {
+			if p.clause != "" {
+				t.conditions = append(t.conditions, r.traceCondition(p, condition, key))
+			}
+		}
+	}
 	for _, f := range r.Feeds {
 		event, label := f.event(), f.label
 		f.label = func() string {
@@ -94,13 +101,6 @@ func (r *Rule) Trace(key string) {
 				c.seen = c.seen && c.row != f.row // this event may not get as far as the last did
 			}
 		})
-	}
-	for _, p := range r.probes {
-		for _, condition := range p.expr.Conjuncts() {
-			if p.clause != "" {
-				t.conditions = append(t.conditions, r.traceCondition(p, condition, key))
-			}
-		}
 	}
 }
 

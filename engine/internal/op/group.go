@@ -69,10 +69,10 @@ func (l *lane) group(node *plan.Group) *stream {
 	})
 	pushes := make([]func(), len(node.Windows))
 	for i, w := range node.Windows {
-		if print := l.timed(node.Fingerprint(w)); w.Timeout > 0 {
-			pushes[i] = newSessions(g, w, uint16(i), print).push
+		if fingerprint := l.timed(node.Fingerprint(w)); w.Timeout > 0 {
+			pushes[i] = newSessions(g, w, uint16(i), fingerprint).push
 		} else {
-			pushes[i] = newWindow(g, w, uint16(i), print).push
+			pushes[i] = newWindow(g, w, uint16(i), fingerprint).push
 		}
 	}
 	in.subscribe(func() {

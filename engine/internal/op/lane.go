@@ -138,13 +138,15 @@ func (l *lane) compileAll(list []*plan.Expr, on *stream) []expr.Eval {
 
 func (l *lane) rank(node plan.Node) int32 { return l.base + node.Common().Rank }
 
-// keep puts an operator's state into checkpoints. It is named by its text, up to the first closing bracket.
-func (l *lane) keep(at sql.Span, print plan.Print, holder state.Holder, explain explainer) {
+// keep puts an operator's state into checkpoints. It is named by its text, without any OVER or ON.
+func (l *lane) keep(at sql.Span, fingerprint plan.Print, holder state.Holder, explain explainer) {
 	text := l.job.File.Quote(at)
-	if start, _, cut := strings.Cut(text, ")"); cut {
-		text = start + ")"
+	for _, word := range []string{"OVER", "over", " ON ", " on "} {
+		if start, _, cut := strings.Cut(text, word); cut && (word[0] == ' ' || strings.HasSuffix(strings.TrimSpace(start), ")")) {
+			text = strings.TrimSpace(start)
+		}
 	}
-	l.States = append(l.States, &State{Holder: holder, Name: l.name(text, at), Print: print, explain: explain})
+	l.States = append(l.States, &State{Holder: holder, Name: l.name(text, at), Print: fingerprint, explain: explain})
 }
 
 func (l *lane) name(text string, at sql.Span) string {
@@ -153,7 +155,7 @@ func (l *lane) name(text string, at sql.Span) string {
 }
 
 // timed gives the print of state that holds timers, which fits only the timelines that it was made on.
-func (l *lane) timed(print plan.Print) plan.Print { return plan.PrintOf("timed", print, l.Lane.Print) }
+func (l *lane) timed(fingerprint plan.Print) plan.Print { return plan.PrintOf("timed", fingerprint, l.Lane.Print) }
 
 func newTable[T any](l *lane) state.Table[T] {
 	return state.Table[T]{Budget: l.host.Budget, Clock: &l.clock.Now}

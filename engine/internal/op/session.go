@@ -37,13 +37,13 @@ type member struct {
 	queue agg.Queue
 }
 
-func newSessions(g *grouping, planned *plan.Window, part uint16, print plan.Print) *sessions {
+func newSessions(g *grouping, planned *plan.Window, part uint16, fingerprint plan.Print) *sessions {
 	w := &sessions{grouping: g, Window: planned, part: part, table: newTable[session](g.lane), partition: newKeyer(g.lane.compileAll(planned.Partition, g.in), false)}
 	w.table.Visit = w.visit
 	w.table.Spare = func(s *session, idle value.Duration, needed bool) bool {
 		return len(s.members) == 0 && s.spare(planned, idle, needed)
 	}
-	g.lane.keep(planned.Span, print, &w.table, explainTable(&w.table, func(s *session) []string {
+	g.lane.keep(planned.Span, fingerprint, &w.table, explainTable(&w.table, func(s *session) []string {
 		if len(s.members) == 0 {
 			return []string{fmt.Sprintf("no session is open; the last ended at %v", s.current.to)}
 		}
@@ -73,9 +73,9 @@ func (w *sessions) push() {
 		s.members = append(s.members, member{key: string(key), kept: w.keys.keptValues()})
 		m = s.enrol(len(s.members) - 1)
 	}
-	before := w.Set.Size(&m.queue)
+	before := w.Bytes(&m.queue)
 	w.Add(&m.queue, 0)
-	w.table.Grow(e, w.Set.Size(&m.queue)-before)
+	w.table.Grow(e, w.Bytes(&m.queue)-before)
 	s.start, s.last = min(s.start, row.Time), max(s.last, row.Time)
 	s.arm(row.Line)
 }
@@ -104,7 +104,7 @@ func (s *session) enrol(i int) *member {
 	if i > 0 {
 		s.places[m.key] = i
 	}
-	s.op.table.Grow(s.entry, 2*int(unsafe.Sizeof(*m))+len(m.key)+value.SizeOf(m.kept)+s.op.Set.Size(&m.queue))
+	s.op.table.Grow(s.entry, 2*int(unsafe.Sizeof(*m))+len(m.key)+value.SizeOf(m.kept)+s.op.Bytes(&m.queue))
 	return m
 }
 
@@ -113,7 +113,7 @@ func (s *session) Key() string { return s.entry.Key }
 // arm sets the timer for the timeout, or for the first multiple of the maximum by which the session has lasted
 // that long.
 func (s *session) arm(line *timeline.Line) {
-	due, longest := timeline.Never, s.op.Window.Size
+	due, longest := timeline.Never, s.op.Size
 	if len(s.members) > 0 {
 		due = min(s.last.Add(s.op.Timeout), roundUp(s.start.Add(longest), longest, 0))
 	}
@@ -143,7 +143,7 @@ func (w *sessions) visit(c *state.Codec, e *state.Entry[session]) {
 	s := w.session(e)
 	state.Number(c, &s.start)
 	state.Number(c, &s.last)
-	s.published.visit(c)
+	s.visit(c)
 	state.Slice(c, &s.members, func(m *member) {
 		c.Text(&m.key)
 		c.Values(&m.kept)

@@ -37,13 +37,13 @@ type pass struct {
 	redo  *pass
 }
 
-func newWindow(g *grouping, planned *plan.Window, part uint16, print plan.Print) *window {
+func newWindow(g *grouping, planned *plan.Window, part uint16, fingerprint plan.Print) *window {
 	w := &window{grouping: g, Window: planned, part: part, table: newTable[group](g.lane)}
 	w.table.Visit = w.visit
 	w.table.Spare = func(g *group, idle value.Duration, needed bool) bool {
 		return g.queue.Empty() && g.spare(planned, idle, needed)
 	}
-	g.lane.keep(planned.Span, print, &w.table, explainTable(&w.table, func(g *group) []string {
+	g.lane.keep(planned.Span, fingerprint, &w.table, explainTable(&w.table, func(g *group) []string {
 		if g.queue.Empty() {
 			return []string{fmt.Sprintf("no window is open; the last ended at %v", g.current.to)}
 		}
@@ -58,19 +58,19 @@ func (w *window) edges(t value.Time) (first, slice value.Time) {
 		return t, t
 	}
 	first = roundUp(t, w.Hop, w.Offset)
-	if w.Hop == w.Window.Size {
+	if w.Hop == w.Size {
 		return first, first
 	}
-	return first, min(first, roundUp(t, w.Hop, w.Offset-w.Window.Size))
+	return first, min(first, roundUp(t, w.Hop, w.Offset-w.Size))
 }
 
 // spent gives the end of the last slice that no window after done needs.
-func (w *window) spent(done value.Time) value.Time { return done.Add(w.Hop - w.Window.Size) }
+func (w *window) spent(done value.Time) value.Time { return done.Add(w.Hop - w.Size) }
 
 func (w *window) push() {
 	row := w.in.row
 	first, slice := w.edges(row.Time)
-	if first.Sub(row.Time) >= w.Window.Size { // between two windows that hop further than they are long
+	if first.Sub(row.Time) >= w.Size { // between two windows that hop further than they are long
 		return
 	}
 	e := w.table.Use(w.keys.key())
@@ -116,7 +116,7 @@ func (w *window) next(p *pass) value.Time {
 	if w.Hop > 0 {
 		return max(roundUp(p.queue.Oldest(), w.Hop, w.Offset), p.done.Add(w.Hop))
 	}
-	next := p.queue.Oldest().Add(w.Window.Size)
+	next := p.queue.Oldest().Add(w.Size)
 	if entry, ok := w.After(&p.queue, p.done); ok {
 		next = min(next, entry)
 	}
@@ -145,7 +145,7 @@ func (g *group) arm(line *timeline.Line) {
 func (g *group) resize() {
 	size := value.SizeOf(g.kept)
 	for p := &g.pass; p != nil; p = p.redo {
-		size += g.op.Set.Size(&p.queue)
+		size += g.op.Bytes(&p.queue)
 	}
 	g.op.table.Resize(g.entry, size)
 }
@@ -154,7 +154,7 @@ func (g *group) resize() {
 func (g *group) Fire(due value.Time) {
 	w, line := g.op, g.timer.Line()
 	p := w.active(&g.pass)
-	w.Evict(&p.queue, due.Add(-w.Window.Size))
+	w.Evict(&p.queue, due.Add(-w.Size))
 	if again := g.note(line, due, due); w.Evaluate(&p.queue, due) {
 		w.emit(w.Window, g.entry.Key, g.kept, timeline.Row{Time: due, Line: line, Late: again})
 	}
@@ -170,7 +170,7 @@ func (g *group) Shift(by value.Duration) {
 		by -= by % w.Hop
 	}
 	for p := &g.pass; p != nil; p = p.redo {
-		w.Set.Shift(&p.queue, by)
+		w.Shift(&p.queue, by)
 		p.done = p.done.Add(by)
 	}
 	g.arm(g.timer.Line())
@@ -179,7 +179,7 @@ func (g *group) Shift(by value.Duration) {
 func (w *window) visit(c *state.Codec, e *state.Entry[group]) {
 	g := w.group(e)
 	c.Values(&g.kept)
-	g.published.visit(c)
+	g.visit(c)
 	for p := &g.pass; p != nil; p = p.redo {
 		w.Visit(c, &p.queue)
 		state.Number(c, &p.done)

@@ -53,8 +53,8 @@ func (s scope) groupBy(query *sql.Select, input Node, partition []*Expr) *groupi
 	return &grouping{Group: g, after: &Analytic{Base: s.base(span, g)}}
 }
 
-func (g *grouping) column(index int, print Print, integer bool, from ...*Expr) *Expr {
-	return read(&Column{Node: g.Group, Index: index, From: from, Print: PrintOf("grouped", g.Print, print)}, integer)
+func (g *grouping) column(index int, fingerprint Print, integer bool, from ...*Expr) *Expr {
+	return read(&Column{Node: g.Group, Index: index, From: from, Print: PrintOf("grouped", g.Print, fingerprint)}, integer)
 }
 
 // key gives the column for an expression of the input that is a key or a field of one, or nil.
