@@ -154,9 +154,11 @@ func (d *Decoder) start(size int) {
 	d.rollBack()
 }
 
+func (d *Decoder) eventCost() int { return eventBytes + d.width*value.Bytes }
+
 // open adds an event, and gives its slots, all NULL.
 func (d *Decoder) open() []value.Value {
-	d.spent += eventBytes + d.width*value.Bytes
+	d.spent += d.eventCost()
 	d.serial++
 	slots := d.values.take(d.width)
 	clear(slots)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 
 	"github.com/go-faster/jx"
 
@@ -52,15 +53,35 @@ func (f *jsonFormat) read(d *Decoder, data []byte) error {
 	return explainJSON(err)
 }
 
+// events reads a payload. A large one is checked and counted first, so that a flood of bad ones builds nothing.
 func (f *jsonFormat) events(d *Decoder, data []byte) error {
+	const large = 128 << 10
+	if len(data) > large {
+		count, most := 0, (d.budget-d.spent)/d.eventCost()
+		err := f.each(d, data, func(depth int) error {
+			if count++; count > most {
+				return tooMany(d.options.MaxBytes)
+			}
+			return f.skip(depth)
+		})
+		if err != nil {
+			return err
+		}
+		d.events = slices.Grow(d.events, count)
+	}
+	return f.each(d, data, func(depth int) error { return f.event(d, depth) })
+}
+
+// each has read consume every top-level value or, if that is an array, its elements.
+func (f *jsonFormat) each(d *Decoder, data []byte, read func(depth int) error) error {
 	f.begin(&d.builder, &d.wanted, data)
 	first := f.in.Next()
 	for next := first; ; {
 		var err error
 		if next == jx.Array {
-			err = f.in.Arr(func(*jx.Decoder) error { return f.event(d, 1) })
+			err = f.in.Arr(func(*jx.Decoder) error { return read(1) })
 		} else {
-			err = f.event(d, 0)
+			err = read(0)
 		}
 		if err != nil {
 			return err

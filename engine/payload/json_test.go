@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"reflect"
+	"strings"
 	"testing"
 	"unicode/utf8"
 
@@ -53,6 +54,17 @@ func TestJSONBuildsOnlyWhatIsWanted(t *testing.T) {
 	const data = `{"p":{"x":1,"Q":{"r":2,"s":3}},"z":{"a":1,"b":2}}`
 	expect(t, decoder(t, Options{}, false, "p.q.r", "z"), "t", data, `[{"Q":{"r":2}},{"a":1,"b":2}]`)
 	expect(t, decoder(t, Options{}, false, "z.a", "Z"), "t", data, `[{"a":1,"b":2},{"a":1,"b":2}]`)
+}
+
+func TestLargeBadJSONBuildsNothing(t *testing.T) {
+	for _, bad := range []string{"[" + strings.Repeat("0,", 400_000) + "0]", `{"a":[` + strings.Repeat("0,", 100_000)} {
+		d, data := decoder(t, Options{}, true, "a"), []byte(bad)
+		_, before := heap()
+		_, err := d.Decode("t", data, arrival)
+		if _, after := heap(); err == nil || after-before > 64<<10 {
+			t.Errorf("%.10s: allocated %d KB, and gave %v", bad, (after-before)>>10, err)
+		}
+	}
 }
 
 func TestParseJSONOwnsItsValue(t *testing.T) {
