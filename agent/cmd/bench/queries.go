@@ -78,12 +78,13 @@ func lag() query {
 }
 
 // windows is a query whose windows are spans of each sensor's rounds of readings.
-// spans gives the first round of each and the one after its last, which may lie outside the load.
-func windows(name, clauses string, spans func(l *load, sensor int, span func(from, to int))) query {
+// spans gives the first round of each, the one after its last, and the one that closes it.
+// They may lie outside the load.
+func windows(name, clauses string, spans func(l *load, sensor int, span func(from, to, due int))) query {
 	expect := func(l *load, give func(result, int)) {
 		rounds := len(l.readings) / l.sensors
 		for sensor := range l.sensors {
-			spans(l, sensor, func(from, to int) {
+			spans(l, sensor, func(from, to, due int) {
 				r := result{Sensor: l.sensor(sensor)}
 				for round := max(from, 0); round < min(to, rounds); round++ {
 					i := round*l.sensors + sensor
@@ -91,7 +92,7 @@ func windows(name, clauses string, spans func(l *load, sensor int, span func(fro
 				}
 				if r.N > 0 {
 					r.Mean /= float64(r.N)
-					give(r, min(to, rounds)*l.sensors+sensor)
+					give(r, min(due, rounds)*l.sensors+sensor)
 				}
 			})
 		}
@@ -102,9 +103,9 @@ func windows(name, clauses string, spans func(l *load, sensor int, span func(fro
 func hopping(size, hop time.Duration) query {
 	seconds, step := int(size.Seconds()), int(hop.Seconds())
 	q := windows(sized("hopping", size), fmt.Sprintf("GROUP BY sensorId, HoppingWindow(second, %d, %d)", seconds, step),
-		func(l *load, _ int, span func(from, to int)) {
+		func(l *load, _ int, span func(from, to, due int)) {
 			for end := step; end-seconds < len(l.readings)/l.sensors; end += step {
-				span(end-seconds, end)
+				span(end-seconds, end, end)
 			}
 		})
 	q.ekuiper = []string{fmt.Sprintf("%s FROM input GROUP BY sensorId, HoppingWindow(ss, %d, %d)", windowColumns, seconds, step)}
@@ -122,12 +123,12 @@ func tumbling() query {
 // sliding reports each sensor in one second of every hundred, whatever the window's size.
 func sliding(size time.Duration) query {
 	seconds := int(size.Seconds())
-	return windows(sized("sliding", size), fmt.Sprintf("GROUP BY sensorId, SlidingWindow(second, %d) HAVING MAX(ts) / 1000 %% 100 = 10", seconds),
-		func(l *load, _ int, span func(from, to int)) {
+	return windows(sized("sliding", size), fmt.Sprintf("GROUP BY sensorId, SlidingWindow(second, %d) HAVING MAX(ts) %% 100000 BETWEEN 10000 AND 10999", seconds),
+		func(l *load, _ int, span func(from, to, due int)) {
 			rounds := len(l.readings) / l.sensors
 			for end := 1; end < rounds+seconds; end++ {
 				if (min(end, rounds)-1)%100 == 10 {
-					span(end-seconds, end)
+					span(end-seconds, end, end)
 				}
 			}
 		})
@@ -136,11 +137,11 @@ func sliding(size time.Duration) query {
 // session reports each spell under the limit.
 func session() query {
 	return windows("session", "WHERE reading <= 100 GROUP BY sensorId, SessionWindow(millisecond, 1500, 3600000) OVER (PARTITION BY sensorId)",
-		func(l *load, sensor int, span func(from, to int)) {
+		func(l *load, sensor int, span func(from, to, due int)) {
 			from, rounds := 0, len(l.readings)/l.sensors
 			for round := range rounds + 1 {
 				if round == rounds || l.readings[round*l.sensors+sensor] > limit {
-					span(from, round)
+					span(from, round, round+1)
 					from = round + 1
 				}
 			}
@@ -149,10 +150,10 @@ func session() query {
 
 func snapshot() query {
 	return windows("snapshot", "GROUP BY sensorId, System.Timestamp() HAVING MAX(reading) > 100",
-		func(l *load, sensor int, span func(from, to int)) {
+		func(l *load, sensor int, span func(from, to, due int)) {
 			for round := range len(l.readings) / l.sensors {
 				if l.readings[round*l.sensors+sensor] > limit {
-					span(round, round+1)
+					span(round, round+1, round+1)
 				}
 			}
 		})
