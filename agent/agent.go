@@ -177,8 +177,12 @@ func (a *Agent) hooks() rules.Hooks {
 // Run works until ctx ends, and then stops cleanly. It fails if the state could not be saved.
 func (a *Agent) Run(ctx context.Context) error {
 	var services, senders sync.WaitGroup
+	running := a.machine.files
 	services.Go(func() {
-		a.watcher.run(ctx, func(found folder) { _ = a.call(ctx, func() { a.reload(found) }) })
+		a.watcher.run(ctx, running, func(found folder) rules.Files {
+			_ = a.call(ctx, func() { a.reload(found); running = a.machine.files }) // it fails only when stopping
+			return running
+		})
 	})
 	if a.control != nil {
 		services.Go(func() { a.serveControl(ctx) })

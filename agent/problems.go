@@ -100,6 +100,7 @@ func (a *Agent) noteUnused(b *broker, event *mqtt.Event, err error) {
 		b.redelivered++
 		return
 	}
+	a.memory.wasted(len(event.Payload))
 	if event.Kind == mqtt.Oversized {
 		b.oversized++
 		err = fmt.Errorf("%d bytes is over the size limit; send smaller messages, or raise limits.payload_size", event.Size)

@@ -44,8 +44,9 @@ type watcher struct {
 	broken error
 	// names are the files and tables of the last good reading.
 	names []string
-	// paths are those whose change matters, and dir is where any new rule would appear. They hold no links.
-	paths map[string]bool
+	// paths are those whose change matters, by their lower case, since a disk may spell them otherwise. dir is where
+	// any new rule would appear. Neither leads through a link.
+	paths map[string]string
 	dir   string
 }
 
@@ -60,16 +61,19 @@ func (w *watcher) close() {
 	}
 }
 
-func (w *watcher) run(ctx context.Context, changed func(folder)) {
+// run calls reload after each change. That gives the files which are in force afterwards, as running is at first.
+func (w *watcher) run(ctx context.Context, running rules.Files, reload func(folder) rules.Files) {
 	for w.broken == nil && w.await(ctx, nil) {
 		w.settle(ctx, settleTime)
-		before := w.names
 		found := w.read()
-		if slices.ContainsFunc(before, func(name string) bool { return rules.IsRule(name) && !slices.Contains(w.names, name) }) {
-			w.settle(ctx, removalTime-settleTime)
-			found = w.read()
+		for name := range running {
+			if _, kept := found.files[name]; !kept && rules.IsRule(name) {
+				w.settle(ctx, removalTime-settleTime)
+				found = w.read()
+				break
+			}
 		}
-		changed(found)
+		running = reload(found)
 	}
 }
 
@@ -102,7 +106,7 @@ func (w *watcher) settle(ctx context.Context, still time.Duration) {
 // matters leaves out logs, state and editors' scratch files, which may share a folder with the rules.
 func (w *watcher) matters(path string) bool {
 	name := strings.TrimSuffix(strings.ToLower(filepath.Base(path)), ".txt") // rules.Read objects to near misses
-	return w.paths[path] || filepath.Dir(path) == w.dir && (rules.IsRule(name) || name == rules.StreamsFile || name == "streams.yml")
+	return w.paths[strings.ToLower(path)] != "" || filepath.Dir(path) == w.dir && (rules.IsRule(name) || name == rules.StreamsFile || name == "streams.yml")
 }
 
 // read watches before it reads, so that no change falls between the two.
@@ -126,7 +130,7 @@ func (w *watcher) follow() error {
 	if w.broken != nil {
 		return w.broken
 	}
-	w.paths = map[string]bool{}
+	w.paths = map[string]string{}
 	w.trace(w.config.Path)
 	w.trace(w.config.Rules)
 	w.dir = w.trace(rules.Dir(w.config.Rules))
@@ -137,7 +141,7 @@ func (w *watcher) follow() error {
 		w.trace(name)
 	}
 	folders := map[string]bool{w.dir: true}
-	for path := range w.paths {
+	for _, path := range w.paths {
 		folders[filepath.Dir(path)] = true
 	}
 	// A path may lead to another folder by now, so every watch is made afresh.
@@ -146,7 +150,7 @@ func (w *watcher) follow() error {
 	}
 	var failure error
 	for path := range folders {
-		w.paths[path] = true
+		w.paths[strings.ToLower(path)] = path
 		// A folder that is missing is noticed from above, and one above the rules may well be closed to us.
 		if err := w.notify.Add(path); err != nil && !errors.Is(err, fs.ErrNotExist) && (path == w.dir || !errors.Is(err, fs.ErrPermission)) {
 			failure = err
@@ -168,7 +172,7 @@ func (w *watcher) trace(path string) (end string) {
 				break
 			}
 		}
-		if w.paths[end] = true; target == "" {
+		if w.paths[strings.ToLower(end)] = end; target == "" {
 			break
 		}
 		if !filepath.IsAbs(target) {
