@@ -74,7 +74,13 @@ func (a *Alarm) Shelve(label string, length value.Duration) bool {
 
 // Forget clears a key and drops it. It reports whether the key is known.
 func (a *Alarm) Forget(label string) bool {
-	return a.each(label, func(w *watch) { w.drop("forgotten") })
+	return a.each(label, func(w *watch) {
+		w.rest("forgotten")
+		// A key of the roster stays, at rest until it is heard, or the next start would expect it again.
+		if !w.expected {
+			a.table.Delete(w.entry)
+		}
+	})
 }
 
 // Retire clears the keys that next, the alarm that takes over from this one, will not keep: all if it is nil,
@@ -91,10 +97,16 @@ func (a *Alarm) Retire(next *Alarm, reason string) {
 }
 
 func (w *watch) drop(reason string) {
+	w.rest(reason)
+	w.op.table.Delete(w.entry)
+}
+
+// rest clears a key, and ends its delays, reminders and shelving.
+func (w *watch) rest(reason string) {
 	a := w.op
 	w.clear(a.lane.host.Wall.Now, false, reason)
-	w.timer.Set(nil, timeline.Never)
-	a.table.Delete(w.entry)
+	w.raised, w.pending, w.remind = false, false, 0
+	w.arm(nil)
 	if e := a.shelves.Find(w.entry.Key); e != nil {
 		e.State.Fire(0)
 	}
