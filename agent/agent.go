@@ -15,7 +15,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -121,7 +120,7 @@ func (a *Agent) open() (err error) {
 		a.brokers = append(a.brokers, b)
 	}
 	a.reviewBy(a.now)
-	debug.FreeOSMemory() // compiling and recovery leave much behind
+	giveBack() // compiling and recovery leave much behind
 	return nil
 }
 
