@@ -1,8 +1,10 @@
 package torture
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -39,7 +41,8 @@ func faults() (deck []fault) {
 		share int
 		fault
 	}{
-		{4, fault{"under load", (*ordeal).underLoad}},
+		{3, fault{"under load", (*ordeal).underLoad}},
+		{1, fault{"with a rule edited", (*ordeal).ruleEdited}},
 		{3, fault{"with acknowledgements lost", (*ordeal).acknowledgementsLost}},
 		{2, fault{"while starting", (*ordeal).whileStarting}},
 		{3, fault{"at a write", (*ordeal).atAWrite}},
@@ -71,19 +74,27 @@ func suffer(t *testing.T, b build, protocol string, messages []message, random *
 		}
 		f := deck[life%len(deck)]
 		o.feed(len(o.messages) - (len(messages) - life*perLife)) // what the last life left arrives while none runs
+		if o.uplink.Restore(); life%40 < 12 {
+			o.uplink.Down()
+		}
 		f.life(o)
 		if o.kill(); o.agent.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
 			t.Fatalf("the agent ended by itself, with %v", o.agent.ProcessState)
 		}
 		o.counts[f.name]++
-		if _, err := os.Stat(o.path("state/weir.db.new")); err == nil {
-			o.counts["(in a checkpoint)"]++
+		for pattern, state := range map[string]string{
+			"weir.recovery": "(in recovery)", "weir.db.new": "(in a checkpoint)", "outbox/*": "(with a backlog in files)",
+		} {
+			if files, _ := filepath.Glob(o.path("state/" + pattern)); len(files) > 0 {
+				o.counts[state]++
+			}
 		}
 		if o.relay.Restore(); o.recorder != nil && random.IntN(3) > 0 {
 			must(t, o.recorder.Cut(random))
 			o.counts["(with a power cut)"]++
 		}
 	}
+	o.uplink.Restore()
 	o.start(o.disk(0))
 	o.feed(len(o.messages))
 	got := o.finish(len(messages))
@@ -142,9 +153,26 @@ func (o *ordeal) acknowledgementsLost() {
 	time.Sleep(o.upTo(30 * time.Millisecond))
 }
 
+// ruleEdited changes a comment, so this life or the next must move all state to newly compiled rules.
+func (o *ordeal) ruleEdited() {
+	o.warm()
+	write(o.t, o.path("edited"), fmt.Sprintf("%s -- %d", echoRule, o.random.Int()))
+	must(o.t, os.Rename(o.path("edited"), o.path("rules/echo.sql")))
+	time.Sleep(o.upTo(500 * time.Millisecond))
+	o.busy()
+}
+
+// whileStarting aims at any instant of the start, or else at the replay of the journal, which its guard file betrays.
 func (o *ordeal) whileStarting() {
 	o.start(o.disk(0))
-	time.Sleep(o.upTo(min(o.startup, 100*time.Millisecond)))
+	aimed, deadline := o.random.IntN(2) == 0, time.Now().Add(o.upTo(min(o.startup, 100*time.Millisecond)))
+	if aimed {
+		deadline = time.Now().Add(o.startup)
+	}
+	o.wait("recovery", func() bool {
+		_, err := os.Stat(o.path("state/weir.recovery"))
+		return aimed && err == nil || time.Now().After(deadline)
+	})
 }
 
 // atAWrite has the agent kill itself just before one of its first changes to the disk, most of which belong to the
@@ -155,7 +183,7 @@ func (o *ordeal) atAWrite() {
 	must(o.t, err)
 	o.start(o.disk(1 + o.random.Int64N(16)))
 	o.feed(perLife / 2)
-	echoed := o.probe()
+	echoed := o.probe("probes")
 	o.wait("a write", func() bool {
 		if o.recorder == nil {
 			_, err := os.Stat(database + ".new")

@@ -74,7 +74,9 @@ func TestBadMessagesChangeNothing(t *testing.T) {
 		"{", good[:len(good)-1], good + "}", "[" + good + ",{]", "\xff\xfe\x00", `{"n":1,"reading":1.2.3}`,
 		strings.Repeat("[", 500_000), strings.Repeat(`{"a":`, 100_000) + "1" + strings.Repeat("}", 100_000),
 		`{"reading":1,"skipped":` + strings.Repeat("[", 200_000) + strings.Repeat("]", 200_000) + "}",
-		"[" + strings.Repeat(good+",", 20_000) + "oops]", "[" + strings.Repeat("0,", 400_000), `{"reading":"` + strings.Repeat("x", 900_000),
+		"[" + strings.Repeat(good+",", 20_000) + "oops]", "[" + strings.Repeat("0,", 400_000),
+		"[" + strings.Repeat("0,", 400_000) + "0]", `{"n":[` + strings.Repeat("0,", 400_000) + "0]}",
+		`{"reading":"` + strings.Repeat("x", 900_000),
 		`{"reading":1,"padding":"` + strings.Repeat("x", 4<<20) + `"}`,
 	}
 	for _, protocol := range []string{"3.1.1", "5"} {

@@ -92,12 +92,13 @@ func write(t testing.TB, path, text string) {
 	must(t, os.WriteFile(path, []byte(text), 0o600))
 }
 
-// A site is an agent with a broker of its own, which it reaches through a relay.
+// A site is an agent with a broker of its own, which it reaches through a relay. Under the name cloud it may
+// reach the same broker through another.
 type site struct {
 	t              testing.TB
 	binary, folder string
 	broker         *mqtttest.Mosquitto
-	relay          *mqtttest.Relay
+	relay, uplink  *mqtttest.Relay
 	// sensors publishes. results and statuses collect.
 	sensors, results, statuses *mqtttest.Client
 
@@ -106,6 +107,8 @@ type site struct {
 	probes int
 	read   int // how many results await has looked at
 }
+
+const echoRule = "SELECT probe INTO 'echo' FROM 'probes'"
 
 // newSite sets up these rules, and one more that echoes probes.
 func newSite(t testing.TB, b build, protocol string, rules fs.FS) *site {
@@ -116,11 +119,19 @@ func newSite(t testing.TB, b build, protocol string, rules fs.FS) *site {
 	s.results = mqtttest.NewClient(t, s.broker.URL, "out/#", "pulses/counted", "echo")
 	s.statuses = mqtttest.NewClient(t, s.broker.URL, "weir/site/status")
 	must(t, os.CopyFS(s.path("rules"), rules))
-	write(t, s.path("rules/echo.sql"), "SELECT probe INTO 'echo' FROM 'probes'")
-	write(t, s.path("weir.yaml"), fmt.Sprintf("gateway: site\nbrokers:\n  default: {url: %q, protocol: %q}\n", s.relay.URL, protocol))
+	write(t, s.path("rules/echo.sql"), echoRule)
+	config := fmt.Sprintf("gateway: site\nbrokers:\n  default: {url: %q, protocol: %q}\n", s.relay.URL, protocol)
+	if _, err := fs.Stat(rules, "uplink.sql"); err == nil {
+		s.uplink = mqtttest.NewRelay(t, s.broker.URL)
+		config += fmt.Sprintf("  cloud: {url: %q, protocol: %q, client_id: uplink, status: false}\n", s.uplink.URL, protocol)
+	}
+	write(t, s.path("weir.yaml"), config)
 	t.Cleanup(func() {
-		if s.kill(); t.Failed() {
-			log := s.log()
+		s.kill()
+		log := s.log()
+		if at := strings.Index(log, "internal error"); at >= 0 {
+			t.Errorf("the agent has a bug: %.2000s", log[at:])
+		} else if t.Failed() {
 			t.Logf("the end of the agent's log:\n%s", log[max(0, len(log)-3000):])
 		}
 	})
@@ -146,6 +157,7 @@ func (s *site) start(environment ...string) {
 	defer log.Close()
 	agent, exited := s.command(), make(chan struct{})
 	agent.Stderr, agent.Env = log, append(os.Environ(), environment...)
+	agent.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL} // in case the test times out
 	must(s.t, agent.Start())
 	s.agent, s.exited = agent, exited
 	go func() {
@@ -198,11 +210,11 @@ func (s *site) wait(what string, done func() bool) {
 }
 
 // probe sends a message behind all others, and gives a condition that holds once it has been echoed. All earlier
-// results have arrived by then, since they share its outbox.
-func (s *site) probe() func() bool {
+// results for the broker that echoes it have arrived by then, since they share its outbox.
+func (s *site) probe(topic string) func() bool {
 	s.t.Helper()
 	s.probes++
-	s.send("probes", fmt.Sprintf(`{"probe":%d}`, s.probes))
+	s.send(topic, fmt.Sprintf(`{"probe":%d}`, s.probes))
 	want, echoed := fmt.Sprintf(`{"probe":%d,`, s.probes), false
 	return func() bool {
 		for all := s.results.Messages(); !echoed && s.read < len(all); s.read++ {
@@ -215,7 +227,7 @@ func (s *site) probe() func() bool {
 // settle waits until the agent has dealt with all that was sent.
 func (s *site) settle() {
 	s.t.Helper()
-	s.wait("an echo", s.probe())
+	s.wait("an echo", s.probe("probes"))
 }
 
 func (s *site) send(topic, payload string) {

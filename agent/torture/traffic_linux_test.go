@@ -71,6 +71,7 @@ func (s *site) finish(count int) outcome {
 	s.settle()
 	time.Sleep(150 * time.Millisecond) // the last window of pulses ends by the clock
 	s.settle()
+	s.wait("an echo from the cloud", s.probe("probes/cloud"))
 
 	o := outcome{rows: map[string][]row{}}
 	first := map[string]message{}

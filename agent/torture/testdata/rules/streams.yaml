@@ -12,5 +12,11 @@ inputs:
 outputs:
   output:
     topic: out/{rule}/{id}
+  cloud:
+    topic: out/{rule}/{id}
+    broker: cloud
+  cloud_echo:
+    topic: echo
+    broker: cloud
 tables:
   limits: {file: limits.csv}
