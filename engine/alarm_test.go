@@ -185,3 +185,15 @@ func TestExplainShowsConditionsAndState(t *testing.T) {
 		t.Error("an unknown rule was explained")
 	}
 }
+
+func TestInputsWhoseClocksDifferByDaysCauseNoFloodOfReminders(t *testing.T) {
+	r := start(t, "WITH both AS (SELECT k, v FROM input $ UNION SELECT k, v FROM other $) "+
+		"SELECT k FROM both ALARM PARTITION BY k RAISE WHEN v > 5 REPEAT DURATION(second, 3)")
+	r.send("a", 0, 6)
+	far := reading{row: row{at: origin.Add(2 * day), k: "a", v: 6}, input: 1}
+	r.pushMessage(far.message())
+	r.wait(10 * second)
+	if r.Finish(); len(r.results) > 200 {
+		t.Errorf("%d results", len(r.results))
+	}
+}

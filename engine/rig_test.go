@@ -21,6 +21,8 @@ const (
 	// origin is 2026-01-01T00:00Z, where every test's clock starts.
 	origin = value.UnixEpoch + value.Time(20454*day)
 	link   = "broker"
+
+	mostResults = 200_000
 )
 
 // tester is what *testing.T, *testing.B and *rapid.T share.
@@ -149,6 +151,9 @@ func start(t tester, queries ...string) *rig {
 func (r *rig) build(spec engine.Spec) (old *engine.Engine) {
 	r.t.Helper()
 	e, err := engine.New(spec, engine.Hooks{Result: func(row *engine.Result) {
+		if len(r.results) == mostResults {
+			r.t.Fatalf("a flood of results, such as %v", r.results[mostResults-1])
+		}
 		cells := texts(row.Fields, func(f value.Field) string { return show(f.Value) })
 		r.results = append(r.results, result{row.Select.Rule, row.Time, cells, row.Late})
 	}})

@@ -78,7 +78,9 @@ func (l *Line) advance(mark value.Time) {
 
 // close advances through present, then closes every window and join.
 func (l *Line) close(present value.Time) {
+	l.Leap = present
 	l.advance(present + 1)
+	l.Leap = 0
 	var lasting []*Timer
 	for len(l.timers) > 0 {
 		if t := l.timers[0]; t.Lasting {
