@@ -99,7 +99,10 @@ func restartOnFailure() error {
 	if err := s.SetRecoveryActions([]mgr.RecoveryAction{{Type: mgr.ServiceRestart, Delay: time.Second}}, forgetAfterSeconds); err != nil {
 		return err
 	}
-	return s.SetRecoveryActionsOnNonCrashFailures(true)
+	if err := s.SetRecoveryActionsOnNonCrashFailures(true); !errors.Is(err, windows.ERROR_INVALID_LEVEL) { // Wine lacks it
+		return err
+	}
+	return nil
 }
 
 func (s *Service) unregister() error { return s.manager.Uninstall() }
