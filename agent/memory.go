@@ -39,14 +39,6 @@ func (m *memory) used(now time.Time) {
 	}
 }
 
-// wasted collects after a large payload that could not be read. What was built of it may be many times its size,
-// and on one thread a run of them makes garbage faster than the collector gets its turn.
-func (m *memory) wasted(payloadBytes int) {
-	if payloadBytes > 256<<10 {
-		runtime.GC()
-	}
-}
-
 // tidy collects once the allocating has died down.
 func (m *memory) tidy(now time.Time) {
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}, {Name: "/gc/heap/live:bytes"}}

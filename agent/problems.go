@@ -100,7 +100,6 @@ func (a *Agent) noteUnused(b *broker, event *mqtt.Event, err error) {
 		b.redelivered++
 		return
 	}
-	a.memory.wasted(len(event.Payload))
 	if event.Kind == mqtt.Oversized {
 		b.oversized++
 		err = fmt.Errorf("%d bytes is over the size limit; send smaller messages, or raise limits.payload_size", event.Size)
@@ -125,8 +124,10 @@ func (a *Agent) notePanic(err error) {
 // problems lists what needs a person, apart from what the links know. Warnings may be nothing.
 func (a *Agent) problems(stats engine.Stats) (problems, warnings []string) {
 	stored := a.store.Health()
-	if stored.Fault != nil {
-		problems = append(problems, "not durable, so a restart would lose state and unsent results: "+brief(stored.Fault))
+	if disk := a.note("disk"); stored.Fault == nil {
+		disk.text = ""
+	} else if disk.text == "" { // each retry may fail at another file
+		disk.text = "not durable, so a restart would lose state and unsent results: " + brief(stored.Fault)
 	}
 	for i, damage := range stored.Damage {
 		a.flagRise(fmt.Sprint("damage ", i), 1, damageLasts, func() string { return clip(damage) })

@@ -4,6 +4,7 @@ package agent
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -51,7 +52,7 @@ func dialControl(state string) (net.Conn, error) {
 	}
 	if !isOwner(conn, state) {
 		conn.Close()
-		return nil, unreachable(state, fs.ErrPermission)
+		return nil, fmt.Errorf("what answers for %s is run by another user, who does not own that folder\nrun this as the agent's user", state)
 	}
 	return conn, nil
 }
