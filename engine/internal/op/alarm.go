@@ -2,6 +2,7 @@ package op
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"weir/engine/internal/expr"
@@ -76,17 +77,30 @@ func (l *lane) alarm(out *plan.Output, in *stream, row expr.Eval, sink func(*tim
 		in.subscribe(a.test)
 		return
 	}
+	for i, eval := range a.keys.evals {
+		a.keys.evals[i] = func() value.Value { return deviceName(eval()) }
+	}
 	in.subscribe(a.hear)
 	for _, expected := range planned.Roster {
 		var key []byte
 		for _, part := range expected.Key {
-			key = value.AppendKey(key, part)
+			key = value.AppendKey(key, deviceName(part))
 		}
 		w := a.watch(a.table.Force(string(key)))
 		w.expected, w.pending, w.began = true, true, l.clock.Now
 		w.keep(expected.Row)
 		w.arm(&l.clock.Line)
 	}
+}
+
+// deviceName makes one key of "101" and 101, since a topic gives the first where a roster in CSV gives the second.
+// Other spellings, such as "0101", name other devices.
+func deviceName(v value.Value) value.Value {
+	var spelled [32]byte
+	if n, ok := value.ParseNumber(v.Text()); ok && n.Kind() == value.KindInt && string(strconv.AppendInt(spelled[:0], n.Int(), 10)) == v.Text() {
+		return n
+	}
+	return v
 }
 
 func (a *Alarm) watch(e *state.Entry[watch]) *watch {
