@@ -23,11 +23,12 @@ type Stamped struct {
 // dating is the feeds of an input that have the same TIMESTAMP BY. A data set is sorted once for each.
 type dating struct {
 	fingerprint uint64
-	feeds []*op.Feed
-	rules []*rule // those that count their events here
-	// The row before, and which way the file runs, settle a local time that occurs twice.
-	previous  value.Time
-	backwards bool
+	feeds       []*op.Feed
+	rules       []*rule // those that count their events here
+	// The last two times, with how many rows had each, and which way the file runs settle a local time that occurs twice.
+	previous, before    value.Time
+	rows, rowsBefore    int
+	repeated, backwards bool
 }
 
 func (in *input) dating(feed *op.Feed) *dating {
@@ -49,15 +50,23 @@ func (d *dating) connect(r *rule, feed *op.Feed, counts bool) {
 
 func (d *dating) settle(s timeline.Stamp) value.Time {
 	t := s.First
-	switch {
-	case s.First == s.Second:
-		d.backwards = t < d.previous || t == d.previous && d.backwards
-	case d.backwards:
-		t = -timeline.Stamp{First: -s.Second, Second: -s.First}.Settle(-d.previous, timeline.Never)
-	default:
-		t = s.Settle(d.previous, timeline.Never)
+	if s.First != s.Second {
+		if !d.repeated {
+			d.backwards = d.previous > s.Second
+		}
+		last := s.Second
+		if t = s.Settle(d.previous, timeline.Never); d.backwards {
+			t, last = -timeline.Stamp{First: -s.Second, Second: -s.First}.Settle(-d.previous, timeline.Never), s.First
+		}
+		// An hourly log never steps back: it has twice the usual rows for one time.
+		if t == d.previous && d.rows >= d.rowsBefore && t-d.before == last-t {
+			t = last
+		}
 	}
-	d.previous = t
+	if t != d.previous {
+		d.before, d.rowsBefore, d.previous, d.rows = d.previous, d.rows, t, 0
+	}
+	d.rows, d.repeated = d.rows+1, s.First != s.Second
 	return t
 }
 
@@ -116,6 +125,16 @@ func (e *Engine) TimeFields(input int) (names []string) {
 			}
 			return true
 		})
+	}
+	return names
+}
+
+// DateFields names the input's fields that a rule converts to datetimes.
+func (e *Engine) DateFields(input int) (names []string) {
+	for _, d := range e.inputs[input].datings {
+		for _, feed := range d.feeds {
+			names = append(names, feed.Scan.Dates...)
+		}
 	}
 	return names
 }

@@ -122,7 +122,7 @@ func TestFilesFromElsewhereCannotReachTheDisk(t *testing.T) {
 func TestTables(t *testing.T) {
 	for text, want := range map[string]string{
 		`[{"id": "a"}, {"ID": "b", "most": {"x": 1}}]`: `[id most] [["a",null],["b",{"x":1}]]`,
-		"id;since;v\na;14.03.2026;1.2.10\n":            `[id since v] [["a","2026-03-14T00:00:00","1.2.10"]]`,
+		"id;since;v\na;14.03.2026;1.2.10\n":            `[id since v] [["a","2026-03-14","1.2.10"]]`,
 		"id,most\n":                                    `[id most] []`,
 	} {
 		table, err := ReadTable("t", "t", []byte(text), saved.Style{})

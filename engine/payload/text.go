@@ -86,11 +86,12 @@ func replaceWords(text []byte, replacement string, matches func(word string, at 
 }
 
 // Cell gives the value of a CSV cell: a number if it spells one, NULL if it is empty or spells NaN or an
-// infinity, and else its trimmed text, whose memory it shares. A code such as 007 stays text.
+// infinity, and else its trimmed text, whose memory it shares. A code stays text: 007, or a
+// SIM's 20 digits, which a float would round.
 func Cell(text string) value.Value {
 	text = strings.TrimSpace(text)
 	padded := len(text) > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9' && !strings.Contains(text, ".")
-	if number, ok := value.ParseNumber(text); ok && !padded {
+	if number, ok := value.ParseNumber(text); ok && !padded && (number.Kind() == value.KindInt || strings.ContainsAny(text, ".eE")) {
 		return number
 	}
 	if text == "" || notFinite(text) {

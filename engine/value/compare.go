@@ -40,9 +40,9 @@ func compareToText(v Value, s string) (order int, ok bool) {
 		if t, _, ok := ParseTime(s, nil); ok {
 			return cmp.Compare(v.Time(), t), true
 		}
-	case KindBit:
+	case KindBit, KindInt, KindFloat:
 		if set, ok := parseBit(s); ok {
-			return cmp.Compare(v.Int(), Bit(set).Int()), true
+			return compareNumbers(v, Bit(set)), true
 		}
 	}
 	return 0, false

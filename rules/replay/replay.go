@@ -172,7 +172,11 @@ func (s *session) readDataSet(file *File, input int) error {
 	e, sorted, skipped := s.runner.Engine, s.sorter.count, s.summary.Skipped
 	add := func(row engine.Stamped) { s.sorter.add(row.Time, row.Row) }
 	reader := s.reader(file)
-	reader.TimeColumns = e.TimeFields(input)
+	reader.TimeColumns, reader.DateColumns = e.TimeFields(input), e.DateFields(input)
+	remedy, columns := "correct the rows above", ""
+	reader.Header = func(names []string) {
+		columns = fmt.Sprintf("; the file's columns are %.200s", strings.Join(names, ", "))
+	}
 	noTime := "no readable time"
 	if len(reader.TimeColumns) > 0 {
 		noTime += " in " + strings.Join(reader.TimeColumns, ", ")
@@ -181,6 +185,7 @@ func (s *session) readDataSet(file *File, input int) error {
 		if s.summary.Rows++; untimed > 0 {
 			s.summary.skip(&saved.Fault{Path: file.Path, Line: line, Cause: noTime})
 			s.summary.Rows--
+			remedy = "TIMESTAMP BY needs a date such as 2026-03-10T08:15:00Z, or an epoch" + columns
 		}
 	}
 	reader.Record = func(line int, record value.Value) { count(line, e.StampRecord(input, record, add)) }
@@ -195,16 +200,16 @@ func (s *session) readDataSet(file *File, input int) error {
 		return err
 	}
 	if s.sorter.count == sorted && s.summary.Skipped > skipped {
-		return fmt.Errorf("%s: no row could be read with a time\n%s", file.Path, remedyForNoRows(file))
+		return fmt.Errorf("%s: no row could be read with a time\n%s", file.Path, remedyForNoRows(file, remedy))
 	}
 	return nil
 }
 
-func remedyForNoRows(file *File) string {
+func remedyForNoRows(file *File, usual string) string {
 	head := make([]byte, 512)
 	n, _ := file.data.ReadAt(head, 0) // a hint is worth no error
 	if start := string(head[:n]); strings.Contains(start, `"topic"`) && strings.Contains(start, `"payload`) {
 		return "it looks like a recording: give it with --recording"
 	}
-	return "TIMESTAMP BY needs a date such as 2026-03-10T08:15:00Z, or an epoch"
+	return usual
 }

@@ -21,6 +21,7 @@ const (
 	ymd
 	serial  // days since 1899-12-30, as in spreadsheets
 	compact // 20260310 or 20260310081500
+	clock   // 8:15 PM, in a column beside that of the date
 )
 
 // date is a cell that is a date in at least one order.
@@ -30,6 +31,7 @@ type date struct {
 	// certain says that a month's name or a leading year tells the order. dotted is 03.04.2026, which puts the day first.
 	certain, dotted, shortYear bool
 
+	hasClock             bool
 	hour, minute, second int
 	fraction, zone       string
 }
@@ -138,7 +140,8 @@ func (d *date) readClock(s string) bool {
 	if d.zone = strings.TrimPrefix(strings.TrimPrefix(rest, "GMT"), "UTC"); d.zone == "" && rest != "" {
 		d.zone = "Z"
 	}
-	return parts > 1
+	d.hasClock = parts > 1
+	return d.hasClock
 }
 
 func (d *date) in(o order) (year, month, day int) {
@@ -182,6 +185,9 @@ func (s *dateSurvey) see(line int, cell string) {
 		return
 	}
 	d, isDate := readDate(cell)
+	if _, isClock := readTimeOfDay(cell); s.isTime && !isDate && isClock {
+		s.order = clock
+	}
 	// Outside a time column, 1.2.10 is more likely a version.
 	if !isDate || !s.isTime && d.shortYear && d.dotted {
 		s.other = true
@@ -256,6 +262,12 @@ func serialDays(cell string) (float64, bool) {
 	return value.Text(value.Borrow(plain)).AsFloat()
 }
 
+func readTimeOfDay(cell string) (date, bool) {
+	d := date{parts: [3]int{2000, 1, 1}}
+	ok := strings.Contains(cell[:min(3, len(cell))], ":") && d.readClock(" "+cell)
+	return d, ok
+}
+
 func readCompact(cell string) (d date, ok bool) {
 	if digits, _ := cutDigits(cell); digits != cell || len(cell) != 8 && len(cell) != 12 && len(cell) != 14 {
 		return d, false
@@ -265,6 +277,7 @@ func readCompact(cell string) (d date, ok bool) {
 		*part, _ = strconv.Atoi(cell[4+2*i : 6+2*i])
 	}
 	_, ok = value.Date(d.in(ymd))
+	d.hasClock = len(cell) > 8
 	return d, ok && d.parts[0] >= 1990 && d.parts[0] < 2100
 }
 
@@ -280,6 +293,8 @@ func (s *dateSurvey) respell(b []byte, cell string) ([]byte, bool) {
 		return time.UnixMilli(int64(math.Round((days-unixEpoch)*milliseconds))).UTC().AppendFormat(b, "2006-01-02T15:04:05.999"), isNumber && days > 0 && days < 1e6
 	case compact:
 		d, ok = readCompact(cell)
+	case clock:
+		d, ok = readTimeOfDay(cell)
 	default:
 		if _, _, isISO := value.ParseTime(cell, nil); isISO {
 			return b, false
@@ -293,7 +308,9 @@ func (s *dateSurvey) respell(b []byte, cell string) ([]byte, bool) {
 	year, month, day := d.in(o)
 	start := len(b)
 	for i, n := range [...]int{year / 100, year % 100, month, day, d.hour, d.minute, d.second} {
-		if i > 1 {
+		if i > 3 && !d.hasClock {
+			break
+		} else if i > 1 {
 			b = append(b, "--T::"[i-2])
 		}
 		b = append(b, byte('0'+n/10), byte('0'+n%10))
@@ -303,5 +320,8 @@ func (s *dateSurvey) respell(b []byte, cell string) ([]byte, bool) {
 	}
 	b = append(b, d.zone...)
 	_, _, valid := value.ParseTime(value.Borrow(b[start:]), nil)
+	if s.order == clock {
+		b = append(b[:start], b[start+len("2026-03-10T"):]...)
+	}
 	return b, ok && valid
 }

@@ -107,7 +107,7 @@ func (r *Reader) findHeader(rows []sampled) layout {
 }
 
 func (r *Reader) isTimeColumn(name string) bool {
-	return slices.ContainsFunc(r.TimeColumns, func(column string) bool { return strings.EqualFold(column, name) })
+	return slices.ContainsFunc(slices.Concat(r.TimeColumns, r.DateColumns), func(column string) bool { return strings.EqualFold(column, name) })
 }
 
 // areNames reports whether cells could name columns: none is a date, and more are words than numbers.

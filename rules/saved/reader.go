@@ -43,9 +43,10 @@ type Reader struct {
 	Path  string
 	Data  *io.SectionReader
 	Style Style
-	// TimeColumns name the columns whose dates are rewritten in ISO 8601. AnyDates adds all of CSV's that hold only dates.
-	TimeColumns []string
-	AnyDates    bool
+	// TimeColumns name the columns whose dates are rewritten in ISO 8601. In CSV, so do DateColumns, and AnyDates adds
+	// all that hold only dates.
+	TimeColumns, DateColumns []string
+	AnyDates                 bool
 
 	// Header, if set, gets the columns of a CSV file, and Record each of its rows, and each of JSON's if its dates
 	// need rewriting. With no Record, the file is JSON.

@@ -114,8 +114,8 @@ func TestAmbiguityIsRefusedUntilASettingSettlesIt(t *testing.T) {
 		want          string
 	}{
 		{"time,a\n03/04/2026,1\n", `log.csv:2: "03/04/2026" in column time is ambiguous: it could be 3 April 2026 or 4 March 2026, and no other date settles it` + "\nset dates: dmy or mdy",
-			Style{Dates: "mdy"}, `{"time":"2026-03-04T00:00:00","a":1}`},
-		{"time,a\n26/03/10,1\n", "set dates: dmy or ymd", Style{Dates: "ymd"}, `{"time":"2026-03-10T00:00:00","a":1}`},
+			Style{Dates: "mdy"}, `{"time":"2026-03-04","a":1}`},
+		{"time,a\n26/03/10,1\n", "set dates: dmy or ymd", Style{Dates: "ymd"}, `{"time":"2026-03-10","a":1}`},
 		{"time;a\n46091,34375;1\n", "set dates: excel or epoch", Style{Dates: "excel"}, `{"time":"2026-03-10T08:15:00","a":1}`},
 		{"time,a\n46091,1\n", "set dates: excel or epoch", Style{Dates: "epoch"}, `{"time":46091,"a":1}`},
 		{"a;b\nx;1.234\n", `"1.234" in column b is ambiguous: it is 1.234 with a decimal point, and 1234 with a decimal comma`, Style{Decimal: "comma"}, `{"a":"x","b":1234}`},
@@ -172,7 +172,7 @@ func TestJSONLayouts(t *testing.T) {
 
 func TestJSONWithSpelledDates(t *testing.T) {
 	expectRows(t, newReader("log.json", `{"Time":"03/04/2026","a":"1/2/2026"}`+"\n{\n"+`{"time":"03/14/2026 8:15 PM"}`),
-		`{"Time":"2026-03-04T00:00:00","a":"1/2/2026"}`, "line 2: this JSON is cut short, or lacks a closing quote or bracket", `{"time":"2026-03-14T20:15:00"}`)
+		`{"Time":"2026-03-04","a":"1/2/2026"}`, "line 2: this JSON is cut short, or lacks a closing quote or bracket", `{"time":"2026-03-14T20:15:00"}`)
 }
 
 func TestABadJSONRowCostsOnlyItself(t *testing.T) {

@@ -109,7 +109,11 @@ func prepared(name string, prepare func(c *call) (body, error), params ...param)
 			return run(c)
 		}, nil
 	}
-	return Func{Name: name, Min: len(params), Max: len(params), Bind: bind}
+	f := Func{Name: name, Min: len(params), Max: len(params), Bind: bind}
+	if i := slices.Index(params, timeParam); i >= 0 {
+		f.Times = len(params) - i
+	}
+	return f
 }
 
 func unfit(arg int, v value.Value, p param) *BindError {

@@ -16,7 +16,7 @@ func cast(verb string, to value.Kind, counts bool) Func {
 		return strict(name, func(c *call) value.Value { return c.args[0] }, textParam)
 	}
 	cause := "cannot convert to " + to.String()
-	return lazy(name, 1, 1, func(env *Env, args []Operand) Eval {
+	f := lazy(name, 1, 1, func(env *Env, args []Operand) Eval {
 		return func() value.Value {
 			v := args[0].get()
 			converted, ok := env.cast(&args[0], v, to)
@@ -26,4 +26,8 @@ func cast(verb string, to value.Kind, counts bool) Func {
 			return converted
 		}
 	}).integerIf(func([]bool) bool { return to == value.KindInt })
+	if to == value.KindDatetime {
+		f.Times = 1
+	}
+	return f
 }

@@ -39,6 +39,8 @@ type Func struct {
 	Min, Max int // how many arguments it takes; a Max below zero is no limit
 	// Unit says that the first argument is a bare date part, which arrives as constant text.
 	Unit bool
+	// Times is how many of the last arguments it converts to datetimes.
+	Times int
 	// Extension says that Azure Stream Analytics lacks it.
 	Extension bool
 	// Integer, if not nil, reports whether the result is a bigint, given which arguments are.

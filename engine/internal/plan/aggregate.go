@@ -52,8 +52,11 @@ func (s scope) aggregate(c *sql.Call) (a *Aggregate, integer bool) {
 	case ordered && order == nil || percentile && len(order) > 1:
 		s.fault(c.Span, "add it like this: OVER (ORDER BY reading)", "%s needs a key to order by", c.Name.Text)
 		return nil, false
-	case !ordered && order != nil || c.Distinct && (name != "count" || len(c.Args) != 1):
-		s.fault(c.Span, "remove it", "%s cannot take ORDER BY or DISTINCT like this", c.Name.Text)
+	case !ordered && order != nil:
+		s.fault(c.Span, "remove it", "%s takes no ORDER BY", c.Name.Text)
+		return nil, false
+	case c.Distinct && (name != "count" || len(c.Args) != 1):
+		s.fault(c.Span, "remove it, or drop the repeats in an earlier step with GROUP BY", "DISTINCT is only for COUNT of one value")
 		return nil, false
 	}
 	// optional reads an argument that stands for the whole row if it is left out.

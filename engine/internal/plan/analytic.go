@@ -112,5 +112,11 @@ func (a *Analytic) attach(f *Call, integer bool) *Expr {
 	if i < 0 {
 		i, a.Calls = len(a.Calls), append(a.Calls, f)
 	}
-	return read(&Column{Node: a, Index: i, Print: f.Print}, integer)
+	e := read(&Column{Node: a, Index: i, Print: f.Print}, integer)
+	if f.Aggregate != nil {
+		e.values = f.Aggregate.Args[0].values
+	} else if f.Value != nil {
+		e.values = f.Value.values
+	}
+	return e
 }

@@ -118,6 +118,9 @@ func (s scope) apply(f *expr.Func, at sql.Span, args []*Expr) *Expr {
 	if e.faulty {
 		return e
 	}
+	for _, arg := range args[len(args)-f.Times:] {
+		s.dated(arg.Column, arg.Span)
+	}
 	known := true
 	operands := mapAll(args, func(arg *Expr) expr.Operand {
 		known = known && arg.IsConst()

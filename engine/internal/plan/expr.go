@@ -22,6 +22,7 @@ type Expr struct {
 	Integer bool
 
 	size   int // how many nodes it would have as a tree
+	values int // how many it holds, if it is a record that the job builds
 	faulty bool
 }
 
@@ -38,6 +39,8 @@ type Column struct {
 	Part  Part
 	Path  []string
 	Named bool
+
+	dated bool
 }
 
 // Part is something about an event other than a field.
@@ -111,7 +114,13 @@ func constant(v value.Value) *Expr {
 
 func rowTime() *Expr { return &Expr{RowTime: true, Print: PrintOf("time")} }
 
-func read(c *Column, integer bool) *Expr { return &Expr{Column: c, Print: c.Print, Integer: integer} }
+func read(c *Column, integer bool) *Expr {
+	e := &Expr{Column: c, Print: c.Print, Integer: integer}
+	for _, from := range c.From {
+		e.values = max(e.values, from.values)
+	}
+	return e
+}
 
 func call(f *expr.Func, args ...*Expr) *Expr {
 	e := &Expr{Func: f, Args: args, size: 1}

@@ -18,6 +18,7 @@ type grouping struct {
 func (s scope) groupBy(query *sql.Select, input Node, partition []*Expr) *grouping {
 	span := sql.Span{Start: query.GroupBy[0].Where().Start, End: query.GroupBy[len(query.GroupBy)-1].Where().End}
 	g := &Group{Base: s.base(span, input)}
+	g.copies = 0
 	var timestamps []sql.Expr
 	windowed := false
 	for _, item := range query.GroupBy {
@@ -86,7 +87,9 @@ func (g *grouping) aggregate(a *Aggregate, integer bool) *Expr {
 	if i < 0 {
 		i, g.Aggregates = len(g.Aggregates), append(g.Aggregates, a)
 	}
-	return g.column(len(g.Keys)+1+i, a.Print, integer)
+	e := g.column(len(g.Keys)+1+i, a.Print, integer)
+	e.values = a.Args[0].values
+	return e
 }
 
 // grouped rewrites an expression to be computed on the groups' rows, where there are groups.
@@ -106,7 +109,11 @@ func (s scope) grouped(e *Expr) *Expr {
 		if text == "" {
 			part, text = e, s.File.Quote(e.Span)
 		}
-		return s.fault(part.Span, "add it to GROUP BY, or aggregate it, for example: MAX("+text+")", "%s is neither grouped nor aggregated", text)
+		remedy := "add it to GROUP BY, or aggregate it, for example: MAX(" + text + ")"
+		if strings.HasSuffix(text, "*") {
+			remedy = "name the keys and aggregates, or keep whole rows with Collect() or TopOne()"
+		}
+		return s.fault(part.Span, remedy, "%s is neither grouped nor aggregated", text)
 	})
 }
 

@@ -18,6 +18,8 @@ type Base struct {
 	Print Print
 	// Rank is greater than that of any node that feeds it.
 	Rank int32
+
+	copies int // how many rows it gives for each that came past the last filter or window, if more than one
 }
 
 // Common gives the base itself.
@@ -29,6 +31,7 @@ func (p *planner) base(at sql.Span, inputs ...Node) Base {
 	b := Base{Span: at, Inputs: inputs, Rank: p.nodes}
 	for i, input := range inputs {
 		in := input.Common()
+		b.copies = max(b.copies, in.copies)
 		for _, scan := range in.Scans {
 			add(&b.Scans, scan)
 		}
@@ -50,6 +53,8 @@ type Scan struct {
 	Over []*Expr
 	// Declared are the columns of CREATE TABLE. A row in which one does not convert is dropped.
 	Declared []Declared
+	// Dates are the fields that the job converts to datetimes.
+	Dates []string
 
 	columns map[string]*Column
 }

@@ -9,6 +9,9 @@ import (
 	"weir/engine/sql"
 )
 
+// mostCopies and mostValues stop steps that each double their rows, or what is in them, long before a gateway would.
+const mostCopies, mostValues = 1 << 16, 1 << 15
+
 // output plans a query whose rows leave the job.
 func (p *planner) output(query sql.Query) {
 	out := &Output{Span: query.Where()}
@@ -79,6 +82,14 @@ func (p *planner) union(query *sql.Union, reserved ...string) *relation {
 		return first
 	}
 	node := &Union{Base: p.base(query.Span, mapAll(terms, func(r *relation) Node { return r.node })...)}
+	node.copies = 0
+	for _, term := range node.Inputs {
+		node.copies += max(1, term.Common().copies)
+	}
+	if node.copies > mostCopies {
+		p.fault(query.Span, "read each step once, or filter it", "this UNION and those before it would repeat every event more than %d times", mostCopies)
+		return &relation{node: first.node, faulty: true}
+	}
 	merge := func(each func(*relation) *Expr) *Expr {
 		from := mapAll(terms, func(r *relation) *Expr { return cmp.Or(each(r), &Expr{}) })
 		integer := !slices.ContainsFunc(from, func(e *Expr) bool { return !e.Integer })
@@ -133,7 +144,7 @@ func (s scope) filter(input Node, condition sql.Expr) Node {
 		return input
 	}
 	f := &Filter{Base: s.base(condition.Where(), input), Clause: s.clause, Condition: s.grouped(s.bind(condition))}
-	f.Print = PrintOf("filter", f.Print, f.Condition.Print)
+	f.Print, f.copies = PrintOf("filter", f.Print, f.Condition.Print), 0
 	return f
 }
 
@@ -161,7 +172,10 @@ func (s scope) selectList(query *sql.Select, reserved []string) *relation {
 		}
 		rows.faulty = slices.ContainsFunc(s.sources, func(src *source) bool { return src.faulty })
 	}
-	rows.parts = distinct(rows.parts)
+	if rows.parts = distinct(rows.parts); rows.whole().values > mostValues {
+		s.fault(query.Span, "select only the columns that are needed", "each row would hold more than %d values, with those of the rows inside it", mostValues)
+		return &relation{faulty: true}
+	}
 	return rows
 }
 

@@ -47,7 +47,14 @@ func record(names []string, values []*Expr) *Expr {
 			return value.Record(fields)
 		}, nil
 	}
-	return call(&expr.Func{Name: "{" + strings.Join(names, "\x00") + "}", Bind: bind}, values...)
+	e := call(&expr.Func{Name: "{" + strings.Join(names, "\x00") + "}", Bind: bind}, values...)
+	const perStar = 16 // a guess at the fields of an event
+	for i, v := range values {
+		if e.values += max(1, v.values); names[i] == "" {
+			e.values += perStar
+		}
+	}
+	return e
 }
 
 func spread(fields, more []value.Field, reserved []string) []value.Field {

@@ -117,7 +117,16 @@ func (s scope) name(name sql.Name) *Expr {
 			return column
 		}
 		return other
-	case certain || column.Print == other.Print:
+	case column.Print == other.Print:
+		return column
+	}
+	other.Walk(func(part *Expr) bool {
+		if part.Is("+", "-", "*", "/") && part.uses(func(c *Column) bool { return c == column.Column }) {
+			s.warn(name.Span, "to test the computed value, give it another alias", "%s reads the source's column %s, not the alias", s.clause, name.Text)
+		}
+		return true
+	})
+	if certain {
 		return column
 	}
 	return operate("COALESCE", column, other)

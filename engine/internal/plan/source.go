@@ -91,7 +91,10 @@ func (p *planner) scan(from *sql.Source, s *source) *relation {
 	scan.Scans = []*Scan{scan}
 	if d := p.declared[fold(input.Name)]; d != nil {
 		for _, c := range d.Columns {
-			scan.Declared = append(scan.Declared, Declared{scan.field([]string{c.Name.Text}, false).Column, c.Kind})
+			column := scan.field([]string{c.Name.Text}, false).Column
+			if scan.Declared = append(scan.Declared, Declared{column, c.Kind}); c.Kind == value.KindDatetime {
+				p.dated(column, c.Name.Span)
+			}
 		}
 	}
 	s.relation = scan.relation()
@@ -153,8 +156,10 @@ func (p *planner) table(name sql.Name) *Table {
 func (p *planner) typed(table *Table, d *sql.Declaration) *Table {
 	typed := &Table{Name: table.Name, Columns: slices.Clone(table.Columns)}
 	places := mapAll(d.Columns, func(c sql.TypedName) int {
-		if columnOf(typed, c.Name.Text) < 0 {
+		if i := columnOf(table, c.Name.Text); i < 0 {
 			typed.Columns = append(typed.Columns, c.Name.Text)
+		} else if c.Kind == value.KindDatetime {
+			p.checkDates(table, i, c.Name.Span)
 		}
 		return columnOf(typed, c.Name.Text)
 	})
@@ -178,6 +183,33 @@ rows:
 		typed.Rows = append(typed.Rows, row)
 	}
 	return typed
+}
+
+// dated follows a column that is converted to a datetime back to the fields and the tables that it comes from.
+func (p *planner) dated(c *Column, at sql.Span) {
+	if c == nil || c.dated {
+		return
+	}
+	c.dated = true
+	if scan, ok := c.Node.(*Scan); ok && len(c.Path) == 1 {
+		scan.Dates = append(scan.Dates, c.Path[0])
+	} else if lookup, ok := c.Node.(*Lookup); ok {
+		p.checkDates(lookup.Table, c.Index, at)
+	}
+	for _, from := range c.From {
+		p.dated(from.Column, at)
+	}
+}
+
+// checkDates refuses a spreadsheet's count of days, and 20260310, which as epochs would be times before 1974.
+func (p *planner) checkDates(table *Table, column int, at sql.Span) {
+	for _, row := range table.Rows {
+		if n, _ := row[column].AsFloat(); n >= 1e4 && n < 1e8 {
+			p.fault(at, "format that column as dates, such as 2026-03-10 08:15, and save the table again",
+				"column %s of table %s holds the number %v, which as a datetime would count seconds from 1970", table.Columns[column], table.Name, row[column])
+			return
+		}
+	}
 }
 
 func columnOf(table *Table, name string) int {
