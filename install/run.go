@@ -24,9 +24,10 @@ type Main func(ctx context.Context, log *slog.Logger) error
 // The caller must exit with a non-zero status if Run fails. That is what makes every
 // service manager start the agent again.
 //
-// The log goes to stderr, or for a Windows service to the Event Log.
-func Run(stderr io.Writer, main Main) error {
-	if managed, err := runManaged(main); managed {
+// The log goes to stderr, or for a Windows service to the Event Log. asService says that the
+// process is one, which it cannot always tell by itself.
+func Run(stderr io.Writer, asService bool, main Main) error {
+	if managed, err := runManaged(asService, main); managed {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -8,21 +8,21 @@ import (
 	"log/slog"
 
 	"github.com/kardianos/service"
-	"golang.org/x/sys/windows"
 	"golang.org/x/sys/windows/svc"
 )
 
-// runManaged runs main as a Windows service, if that is how the process was started. It asks
-// the service manager itself, as guessing from the parent process can be wrong.
-func runManaged(main Main) (managed bool, err error) {
+// runManaged runs main as a Windows service, if that is how the process was started.
+func runManaged(asService bool, main Main) (managed bool, err error) {
+	if !asService && service.Interactive() {
+		return false, nil
+	}
 	p := &program{main: main, done: make(chan struct{}), ended: make(chan error, 2)}
 	s, err := service.New(p, &service.Config{Name: name})
 	if err != nil {
 		return true, err
 	}
 	go func() { p.ended <- svc.Run(name, s.(svc.Handler)) }()
-	err = <-p.ended
-	return !errors.Is(err, windows.ERROR_FAILED_SERVICE_CONTROLLER_CONNECT), err
+	return true, <-p.ended
 }
 
 // program adapts a Main to the service manager's calls.

@@ -53,7 +53,7 @@ func TestSystemdHearsOnlyOfProgress(t *testing.T) {
 
 func TestRunStopsOnSIGTERMAndPassesOnTheError(t *testing.T) {
 	failure := errors.New("failure")
-	err := Run(io.Discard, func(ctx context.Context, _ *slog.Logger) error {
+	err := Run(io.Discard, false, func(ctx context.Context, _ *slog.Logger) error {
 		if err := syscall.Kill(os.Getpid(), syscall.SIGTERM); err != nil {
 			return err
 		}

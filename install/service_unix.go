@@ -91,4 +91,4 @@ func packaged() bool {
 }
 
 // runManaged has nothing to do: these service managers run a foreground process.
-func runManaged(Main) (managed bool, err error) { return false, nil }
+func runManaged(bool, Main) (managed bool, err error) { return false, nil }

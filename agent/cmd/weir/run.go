@@ -24,6 +24,7 @@ func (f configFlag) client() (agent.Client, error) {
 
 type runCommand struct {
 	configFlag
+	Service bool `hidden:"" help:"Answer the Windows service manager."`
 }
 
 func (*runCommand) Help() string {
@@ -40,7 +41,7 @@ Examples:
 
 func (c *runCommand) Run() error {
 	agent.TuneRuntime()
-	return install.Run(os.Stderr, func(ctx context.Context, log *slog.Logger) error {
+	return install.Run(os.Stderr, c.Service, func(ctx context.Context, log *slog.Logger) error {
 		config, err := agent.LoadConfig(c.path())
 		if err != nil {
 			return err
