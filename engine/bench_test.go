@@ -47,7 +47,8 @@ func (l *load) next() {
 	b := strconv.AppendInt(append(l.message.Payload[:0], `{"k":"sensor-`...), l.sent%loadSensors, 10)
 	b = strconv.AppendInt(append(b, `","kind":"thermostat","unit":"C","ts":`...), int64(now.Sub(value.UnixEpoch)/value.Millisecond), 10)
 	b = strconv.AppendInt(append(b, `,"v":`...), l.sent*7919%101, 10)
-	l.message.Payload = append(b, ".5}"...)
+	b = append(b, ".5}"...)
+	l.message.Payload = b
 	if err := l.Push(&l.message); err != nil {
 		panic(err)
 	}

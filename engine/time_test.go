@@ -132,6 +132,22 @@ func TestAStatelessSelectKeepsEveryTimeUnlessItsInputHasAPolicy(t *testing.T) {
 	bound.want("0s a 1", "0s a 2", "0s a 3")
 }
 
+func TestAnInputDated2036DoesNotDragAnotherAlong(t *testing.T) {
+	const both = "WITH u AS (SELECT k, v FROM input $ UNION SELECT k, v FROM other $) "
+	for _, wrongAt := range []value.Duration{0, 2} {
+		r := start(t, both+"SELECT k, COUNT(v) FROM u GROUP BY k, TumblingWindow(minute, 1) HAVING COUNT(v) > 0",
+			both+"SELECT k FROM u ALARM PARTITION BY k RAISE WHEN v > 0 FOR DURATION(minute, 5)")
+		for i := range value.Duration(12) {
+			if r.wait(10 * second); i == wrongAt || i == 8 {
+				r.pushMessage(reading{row: row{at: r.now.Add(decade), k: "a"}, input: 1}.message())
+			}
+			r.send("a", (i+1)*10*second, int(i%2))
+		}
+		r.wait(minute)
+		r.want("1m0s a 6", "2m0s a 6")
+	}
+}
+
 func TestASharedTimelineStartsAgainOnlyNearerTheGatewaysClock(t *testing.T) {
 	r := start(t, anyBefore)
 	for _, at := range []value.Duration{-day, -day, -decade, -decade, -decade, decade, decade, decade} {

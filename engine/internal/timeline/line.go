@@ -125,7 +125,7 @@ func (l *Line) mark() value.Time {
 func (l *Line) awaits(i int) bool {
 	s := &l.sides[i]
 	for j := range l.sides {
-		if other := &l.sides[j]; other.stage >= started && (s.stage < started || other.newest.Sub(s.newest) > 8*value.Day) {
+		if other := &l.sides[j]; other.stage >= started && (s.stage < started || other.newest.Sub(s.newest) > reach) {
 			return false
 		}
 	}

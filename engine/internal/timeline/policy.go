@@ -71,6 +71,18 @@ func (l *Line) date(source *Source, stamp Stamp, retained bool) (t value.Time, k
 		t = limit
 	}
 	if s.stage < started {
+		// A clock that is out of reach ahead of both the gateway's and another side's must not drag the line there.
+		for i := range l.sides {
+			other := &l.sides[i]
+			switch reached := other.newest.Add(other.ran(set.Clock.Now)); {
+			case other.stage < started:
+			case t.Sub(max(reached, arrival)) > reach:
+				return reached, l.amend(policy, Odd, t, reached)
+			case reached.Sub(max(t, arrival)) > reach && !retained:
+				l.report(Restarted, t, reached)
+				l.restart(reached, t)
+			}
+		}
 		return l.begin(s, policy, t, present, retained), true
 	}
 

@@ -12,6 +12,8 @@ const (
 	forgetting = 32
 	// oddRun is how many odd events in a row start a line again.
 	oddRun = 3
+	// reach is further than any join can look.
+	reach = 8 * value.Day
 )
 
 type stage uint8
