@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -156,5 +157,23 @@ func TestFaultyConfigs(t *testing.T) {
 		if err := test.config.Check(); err == nil || !strings.Contains(err.Error(), test.words) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("config %d: %v", i, err)
 		}
+	}
+}
+
+// It is not parallel, as it counts the process's goroutines.
+func TestReconnectingLeavesNothingRunning(t *testing.T) {
+	broker := mqtttest.NewMosquitto(t, mqtttest.Options{})
+	relay := mqtttest.NewRelay(t, broker.URL)
+	for _, protocol := range []string{"3.1.1", "5"} {
+		before := runtime.NumGoroutine()
+		u := ready(t, configFor(t, relay.URL, protocol, "in"))
+		for i := range 3 {
+			u.publish("in", "x", i)
+			relay.Cut()
+			u.awaitSubscribed(i + 2)
+		}
+		u.Close(t.Context())
+		const users = 1 // the one that takes its events
+		mqtttest.Eventually(t, "the goroutines to end", func() bool { return runtime.NumGoroutine() <= before+users })
 	}
 }

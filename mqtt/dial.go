@@ -17,6 +17,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
+const connectTimeout = 30 * time.Second
+
 // dial opens the byte stream to e.
 func (c *Config) dial(ctx context.Context, e *endpoint) (net.Conn, error) {
 	var secure *tls.Config
@@ -26,7 +28,7 @@ func (c *Config) dial(ctx context.Context, e *endpoint) (net.Conn, error) {
 			return nil, err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, c.KeepAlive)
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 	// MQTT's keep-alive makes TCP's a waste of a metered link.
 	dialer := &net.Dialer{KeepAlive: -1}
@@ -34,7 +36,7 @@ func (c *Config) dial(ctx context.Context, e *endpoint) (net.Conn, error) {
 	var err error
 	switch {
 	case e.websocket:
-		conn, err = dialWebsocket(ctx, e, secure, c.KeepAlive)
+		conn, err = dialWebsocket(ctx, e, secure)
 	case e.secure:
 		conn, err = (&tls.Dialer{NetDialer: dialer, Config: secure}).DialContext(ctx, "tcp", e.url.Host)
 	default:
@@ -44,12 +46,12 @@ func (c *Config) dial(ctx context.Context, e *endpoint) (net.Conn, error) {
 }
 
 // dialWebsocket lets ctx end the wait for a handshake that takes no context.
-func dialWebsocket(ctx context.Context, e *endpoint, secure *tls.Config, timeout time.Duration) (net.Conn, error) {
+func dialWebsocket(ctx context.Context, e *endpoint, secure *tls.Config) (net.Conn, error) {
 	var conn net.Conn
 	result := make(chan error)
 	go func() {
 		var err error
-		conn, err = paho3.NewWebsocket(e.url.String(), secure, timeout, nil, nil)
+		conn, err = paho3.NewWebsocket(e.url.String(), secure, connectTimeout, nil, nil)
 		select {
 		case result <- err:
 		case <-ctx.Done():

@@ -149,3 +149,24 @@ func TestASmallWindowIsLearnt(t *testing.T) {
 		t.Errorf("a limit that was passed gave a window of %d", w.size())
 	}
 }
+
+func TestTwinsOn311AreDroppedOnlyDuringAChange(t *testing.T) {
+	var twins twinFilter
+	kept := func(payloads string) (kept string) {
+		for _, payload := range payloads {
+			*twins.next() = delivery{data: []byte{'t', byte(payload)}, topicLen: 1, size: 1}
+			if !twins.isTwin() {
+				kept += string(payload)
+			}
+		}
+		return kept
+	}
+	twins.changing.Store(true)
+	before := kept("aaa")
+	twins.subscribed()
+	during := kept("aaaabbc")
+	twins.changing.Store(false)
+	if after := kept("ccc"); before != "aaa" || during != "aabc" || after != "ccc" {
+		t.Errorf("kept %s, %s, %s", before, during, after)
+	}
+}

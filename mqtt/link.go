@@ -155,7 +155,7 @@ func (l *Link) run(ctx context.Context) {
 			if errors.Is(l.serve(c), errLeft) {
 				return
 			}
-			if time.Since(began) >= steadyAfter || l.outbox.investigating() {
+			if time.Since(began) >= steadyAfter || l.outbox.accused {
 				delay = minRetry
 			}
 			delay = min(delay, maxRetryReachable)
@@ -184,7 +184,8 @@ func (l *Link) connectAny(ctx context.Context) *connection {
 
 // serve runs one connection, and returns why it ended.
 func (l *Link) serve(c *connection) error {
-	gap := l.subs.begin(c)
+	gap := l.subs.begin(c) && !l.config.CleanSession
+	l.outbox.accused = false
 	l.health.connected(c, gap)
 	l.current.Store(c)
 	l.inbox.begin(c.wire, Event{Kind: Connected, Resumed: c.resumed, Gap: gap})
@@ -200,7 +201,7 @@ func (l *Link) serve(c *connection) error {
 
 	err := context.Cause(c.ctx)
 	l.current.Store(nil)
-	l.health.disconnected(err, l.outbox.investigating())
+	l.health.disconnected(err, l.outbox.accused)
 	l.inbox.note(Event{Kind: Disconnected})
 	return err
 }

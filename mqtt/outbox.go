@@ -56,7 +56,7 @@ type outbox struct {
 
 	// Only the link's own goroutine uses these.
 	unsettled []*pending // left by earlier connections, so losses never rise along it
-	accused   bool       // the last connection broke on a publication sent alone
+	accused   bool       // a publication sent alone may be what broke this connection
 }
 
 func newOutbox(done func(uint64, error), h *health) *outbox {
@@ -117,12 +117,8 @@ func (o *outbox) dropStatus() {
 	}
 }
 
-// investigating reports that a publication may be what broke the last connection.
-func (o *outbox) investigating() bool { return o.accused }
-
 // deliver sends publications until the connection ends.
 func (o *outbox) deliver(c *connection) {
-	o.accused = false
 	for len(o.unsettled) > 0 && o.unsettled[0].losses >= aloneAfter {
 		if o.sendAlone(c); c.ctx.Err() != nil {
 			return

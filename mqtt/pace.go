@@ -5,7 +5,7 @@ import "time"
 // Waking for a message costs far more than processing it. So while traffic is
 // heavy, and only then, the wire lets messages gather between reads.
 const (
-	heavyRate  = 2500 // messages a second
+	heavyRate  = 1500 // messages a second
 	ratePeriod = 20 * time.Millisecond
 	gatherFor  = 4 * time.Millisecond
 )

@@ -72,7 +72,7 @@ func (w *wire) receiveAnswer(first byte, length int) error {
 		}
 		w.resumed = body[0]&1 != 0
 	case typeSuback:
-		w.twins.paired = true // what came before it has no twin by the new subscription
+		w.twins.subscribed()
 	}
 	select {
 	case w.answers <- packet:
@@ -115,10 +115,14 @@ func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 // A twin follows its original at once. MQTT 5 names the subscription of each,
 // which tells it from an equal message; on 3.1.1 we go by the moment.
 type twinFilter struct {
-	overlapping    atomic.Bool // the session holds such a pair just now
+	changing       atomic.Bool // such a change is being made
+	overlapping    bool        // and the broker has taken a new subscription for it
 	last, previous delivery
 	paired         bool // previous can have no further twin
 }
+
+// subscribed notes a new subscription, by which nothing earlier can have a twin.
+func (t *twinFilter) subscribed() { t.overlapping, t.paired = t.changing.Load(), true }
 
 // next returns the place for the next delivery.
 func (t *twinFilter) next() *delivery {
@@ -128,8 +132,9 @@ func (t *twinFilter) next() *delivery {
 
 // isTwin is called once for each delivery.
 func (t *twinFilter) isTwin() bool {
+	t.overlapping = t.overlapping && t.changing.Load()
 	a, b := &t.previous, &t.last
-	possible := a.subscription != b.subscription || b.subscription == 0 && t.overlapping.Load()
+	possible := a.subscription != b.subscription || b.subscription == 0 && t.overlapping
 	t.paired = possible && !t.paired && a.retained == b.retained && a.topicLen == b.topicLen && a.size == b.size && bytes.Equal(a.data, b.data)
 	return t.paired
 }

@@ -128,8 +128,8 @@ func (s *subscriptions) request(c *connection) bool {
 		}
 	}
 	stale := slices.Collect(maps.Keys(unwanted))
-	c.twins.overlapping.Store(slices.ContainsFunc(missing, func(sub topic.Subscription) bool { return len(overlapping(stale, sub.Filter)) > 0 }))
-	defer c.twins.overlapping.Store(false)
+	c.twins.changing.Store(slices.ContainsFunc(missing, func(sub topic.Subscription) bool { return len(overlapping(stale, sub.Filter)) > 0 }))
+	defer c.twins.changing.Store(false)
 
 	s.refused, s.retry = nil, false
 	for _, filter := range s.subscribe(c, missing) {

@@ -65,7 +65,7 @@ func newWire(ctx context.Context, conn net.Conn, protocol Protocol, config *Conf
 		protocol:  protocol,
 		inbox:     in,
 		socket:    socketOf(conn),
-		keepAlive: config.KeepAlive,
+		keepAlive: min(config.KeepAlive, connectTimeout),
 		answers:   make(chan []byte, maxQueued),
 		pongs:     make(chan struct{}, 1),
 		pings:     time.NewTicker(2 * config.KeepAlive), // not due before the broker's greeting is

@@ -125,6 +125,9 @@ func TestColumns(t *testing.T) {
 	if err != nil || f.String() != "$share/g/sensors/+/+/+/#" || !f.Shared() || !slices.Equal(f.Columns(), []Column{{"site", 1}, {"id", 3}}) {
 		t.Fatal(f, f.Columns(), err)
 	}
+	if plain := f.Unshared(); plain.Shared() || plain.String() != "sensors/+/+/+/#" {
+		t.Error(plain)
+	}
 	if got := []string{Level("a//c", 0), Level("a//c", 1), Level("a//c", 2), Level("a//c", 3)}; !slices.Equal(got, []string{"a", "", "c", ""}) {
 		t.Errorf("%q", got)
 	}

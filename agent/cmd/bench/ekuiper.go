@@ -38,7 +38,7 @@ func ekuiper(home string) program {
 		if err != nil {
 			return nil, err
 		}
-		err = p.await(ctx, "its REST service", patience, func() bool { return api.call(ctx, http.MethodGet, "/ping", nil) == nil })
+		err = p.await(ctx, "its REST service", func() bool { return api.call(ctx, http.MethodGet, "/ping", nil) == nil })
 		if err == nil {
 			err = api.createRules(ctx, url, r)
 		}

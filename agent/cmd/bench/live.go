@@ -21,10 +21,8 @@ const (
 	outputTopic = "alerts"
 )
 
-const (
-	settling = 2 * time.Second // from subscribing to the reading of idle memory
-	patience = 2 * time.Minute
-)
+// settling is the time from subscribing to the reading of idle memory.
+const settling = 2 * time.Second
 
 // A program starts in dir, and runs r's rules on the broker at url.
 type program func(ctx context.Context, dir, url string, r row) (*process, error)
@@ -62,7 +60,7 @@ func measureLive(ctx context.Context, dir string, r row, start program) (figures
 		return figures{}, err
 	}
 	defer run.kill()
-	if err := run.await(ctx, "its subscription", patience, func() bool { return strings.Contains(broker.Log(), inputFilter) }); err != nil {
+	if err := run.await(ctx, "its subscription", func() bool { return strings.Contains(broker.Log(), inputFilter) }); err != nil {
 		return figures{}, err
 	}
 	conn, err := dialSensors(broker.URL)
@@ -133,7 +131,7 @@ func (run *liveRun) phase(ctx context.Context, end, rate int) error {
 		return err
 	}
 	var wrong error
-	err := run.await(ctx, "its results", patience, func() bool {
+	err := run.await(ctx, "its results", func() bool {
 		var n int
 		n, wrong = run.check(end)
 		due -= n

@@ -5,6 +5,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -34,6 +35,7 @@ func run() error {
 	flag.StringVar(&o.weir, "weir", "bin/weir", "the `binary` to measure")
 	flag.StringVar(&o.ekuiper, "ekuiper", "", "the `folder` of an eKuiper 2.4, with bin/kuiperd and etc, to run the compare rows too")
 	flag.Float64Var(&o.scale, "scale", 1, "multiplies the number of messages in each row")
+	rate := flag.Int("rate", 0, "paced messages a second, in place of each row's own")
 	pattern := flag.String("rows", "", "run only the rows whose names match this `regexp`")
 	list := flag.Bool("list", false, "print the names of the rows")
 	flag.Parse()
@@ -62,6 +64,7 @@ func run() error {
 	var failures []error
 	var comparisons []comparison
 	for _, r := range rows {
+		r.rate = cmp.Or(*rate, r.rate)
 		c, err := measureRow(ctx, r.scaled(o.scale), o)
 		if ctx.Err() != nil {
 			return ctx.Err()

@@ -11,6 +11,9 @@ import (
 	"time"
 )
 
+// patience bounds each wait for a process.
+const patience = 45 * time.Second
+
 // A process is a program being measured.
 type process struct {
 	cmd    *exec.Cmd
@@ -45,7 +48,7 @@ func (p *process) kill() {
 }
 
 // await polls until condition holds. It gives up if the process exits, or after patience.
-func (p *process) await(ctx context.Context, what string, patience time.Duration, condition func() bool) error {
+func (p *process) await(ctx context.Context, what string, condition func() bool) error {
 	for deadline := time.Now().Add(patience); !condition(); {
 		select {
 		case <-ctx.Done():

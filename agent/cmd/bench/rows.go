@@ -26,16 +26,17 @@ type floor struct{ cpu, memory, idle, median, p99 float64 }
 
 func allRows() []row {
 	var rows []row
-	compare := func(name string, q query, qos byte, sensors, messages int, f floor) {
-		rows = append(rows, row{name: "compare/" + name, query: q, qos: qos, sensors: sensors, rate: 10_000, paced: messages, floor: &f})
+	compare := func(name string, q query, qos byte, sensors, rate, messages int, f floor) {
+		rows = append(rows, row{name: "compare/" + name, query: q, qos: qos, sensors: sensors, rate: rate, paced: messages, floor: &f})
 	}
-	compare("lag-qos0", lag(), 0, 1000, 100_000, floor{cpu: 5, memory: 2.5, idle: 3})
-	compare("lag-qos1", lag(), 1, 1000, 100_000, floor{cpu: 3, memory: 2.5})
-	compare("lag-100k-qos1", lag(), 1, 100_000, 300_000, floor{cpu: 3.5, memory: 4})
-	compare("tumbling-qos1", tumbling(), 1, 1000, 180_000, floor{cpu: 3.5, memory: 12})
-	compare("hopping-qos0", hopping(time.Minute, 5*time.Second), 0, 1000, 180_000, floor{cpu: 10, memory: 8})
-	compare("50-rules-qos0", thresholds(50), 0, 1000, 100_000, floor{cpu: 15, memory: 8})
-	rows = append(rows, row{name: "compare/latency", query: lag(), qos: 1, sensors: 1000, rate: 1000, paced: 30_000, floor: &floor{median: 0.5, p99: 0.25}})
+	compare("lag-qos0", lag(), 0, 1000, 10_000, 100_000, floor{cpu: 5, memory: 2.5, idle: 3})
+	compare("lag-qos1", lag(), 1, 1000, 10_000, 100_000, floor{cpu: 3, memory: 2.5})
+	compare("lag-100k-qos1", lag(), 1, 100_000, 10_000, 300_000, floor{cpu: 3.5, memory: 4})
+	compare("tumbling-qos1", tumbling(), 1, 1000, 10_000, 180_000, floor{cpu: 3.5, memory: 12})
+	compare("hopping-qos0", hopping(time.Minute, 5*time.Second), 0, 1000, 10_000, 180_000, floor{cpu: 10, memory: 8})
+	// eKuiper's shared stream discards what its rules cannot keep up with.
+	compare("50-rules-qos0", thresholds(50), 0, 1000, 5000, 75_000, floor{cpu: 15, memory: 8})
+	compare("latency", lag(), 1, 1000, 1000, 30_000, floor{median: 0.5, p99: 0.25})
 
 	features := []query{thresholds(1), lag(), tumbling(), hopping(time.Minute, 5*time.Second), sliding(time.Minute), session(), snapshot()}
 	for _, q := range features {

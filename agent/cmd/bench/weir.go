@@ -66,7 +66,7 @@ func measureReplay(ctx context.Context, dir string, r row, binary string) (f fig
 	}
 	defer p.kill()
 	// The peak that the kernel reports at exit would include this process's own.
-	err = p.await(ctx, "its end", patience, func() bool {
+	err = p.await(ctx, "its end", func() bool {
 		f.peakMB = max(f.peakMB, p.peakMB())
 		return false
 	})
