@@ -171,14 +171,18 @@ func TestWear(t *testing.T) {
 	}
 }
 
-// BenchmarkSlowCard drains a backlog at QoS 1 with 10 ms added to each sync.
+// BenchmarkSlowCard starts the agent and drains a backlog at QoS 1, with 10 ms added to each sync.
 func BenchmarkSlowCard(b *testing.B) {
-	for protocol, count := range map[string]int{"5": 200_000, "3.1.1": 5000} {
+	for protocol, count := range map[string]int{"5": 50_000, "3.1.1": 2000} {
 		b.Run(protocol, func(b *testing.B) {
 			s := newSite(b, faulty(), protocol, quiet())
-			s.open((&disktest.Faults{SyncDelay: 10 * time.Millisecond}).Environment())
+			s.open()
 			for b.Loop() {
+				b.StopTimer()
+				s.stop()
 				s.pour(0, count, 1000, 1)
+				b.StartTimer()
+				s.start((&disktest.Faults{SyncDelay: 10 * time.Millisecond}).Environment())
 				s.settle()
 			}
 			b.ReportMetric(float64(count*b.N)/b.Elapsed().Seconds(), "messages/s")
