@@ -43,7 +43,7 @@ func privileged() bool {
 func describe(_, program string) (*service.Config, error) {
 	return &service.Config{
 		Name: name, DisplayName: name, Description: "Alerts from MQTT sensor streams",
-		Executable: program, Arguments: []string{"run", "--service"}, UserName: account,
+		Executable: program, Arguments: []string{"run", "--service", "--config", ConfigPath()}, UserName: account,
 	}, nil
 }
 
