@@ -109,17 +109,29 @@ func (s *Set) Grows(q *Queue, end value.Time) bool {
 // Add puts Args into the slice that ends at end.
 func (s *Set) Add(q *Queue, end value.Time) {
 	at := len(q.slices) - s.stride
-	if at < 0 || q.slices[at].Time() != end {
+	newest := at >= 0 && q.slices[at].Time() == end
+	if !newest {
 		at = s.place(q, end)
 	}
-	if f := q.folds; f != nil && at < int(q.head)+max(f.folded, f.bagged)*s.stride {
+	// A row that ties with the last one goes straight into the bags, or each such row would fill them anew.
+	var bags []bag
+	switch f := q.folds; {
+	case f == nil || at >= int(q.head)+max(f.folded, f.bagged)*s.stride:
+	case newest && f.folded < f.bagged:
+		bags = f.bags
+	default:
 		q.folds = nil
 	}
 	slice, args := q.slices[at:], s.Args
 	for i := range s.members {
 		m := &s.members[i]
-		if !args[0].IsNull() {
-			q.content += int32(m.add(slice[m.from:m.to], args[:m.args]))
+		switch acc := slice[m.from:m.to]; {
+		case args[0].IsNull():
+		case bags != nil && bags[i] != nil:
+			q.content += int32(gather{}.add(acc, args))
+			bags[i].enter(acc[0].Items()[len(acc[0].Items())-1:])
+		default:
+			q.content += int32(m.add(acc, args[:m.args]))
 		}
 		args = args[m.args:]
 	}
