@@ -27,6 +27,7 @@ type join struct {
 type joinSide struct {
 	in      *stream
 	keys    keyer
+	only    expr.Eval
 	layout  state.Layout
 	columns []computed
 	// A row at t can match the other side's rows from t+from to t+to.
@@ -55,7 +56,7 @@ func (l *lane) join(node *plan.Join) *stream {
 	for i := range j.sides {
 		s := &j.sides[i]
 		s.in = l.input(node, i)
-		s.keys = newKeyer(l.compileAll(node.Keys[i], s.in), true)
+		s.keys, s.only = newKeyer(l.compileAll(node.Keys[i], s.in), true), l.compile(node.Only[i], s.in)
 		s.in.subscribe(func() { j.push(i) })
 	}
 	j.out = l.origin(node, func(c *plan.Column) *value.Value {
@@ -79,7 +80,7 @@ func (j *join) push(side int) {
 	own, other := &j.sides[side], &j.sides[1-side]
 	row, key := own.in.row, own.keys.key()
 	outer := j.Outer && side == 0
-	if own.keys.hasNull() && !outer {
+	if own.keys.hasNull() && !outer || own.only != nil && !own.only().True() {
 		return
 	}
 	fill(own.columns)

@@ -115,6 +115,23 @@ func (s *scope) joinStream(join *sql.Join) {
 	right.slack = max(0, -node.Low)
 	node.Print = PrintOf("join", node.Print, PrintAll(node.On), number(value.Bit(join.Outer).Int()),
 		incidental(PrintOf("", number(node.Low), number(node.High))))
+	node.divide(conditions)
+}
+
+// divide shares the conditions of ON among Only and On. The left rows of a LEFT JOIN are all kept.
+func (j *Join) divide(conditions []*Expr) {
+	for side := range j.Only {
+		var own []*Expr
+		conditions = slices.DeleteFunc(conditions, func(e *Expr) bool {
+			if j.Outer && side == 0 || e.faulty || usesTime(e) || e.uses(func(c *Column) bool { return c.Index != side }) {
+				return false
+			}
+			own = append(own, uncarried(e))
+			return true
+		})
+		j.Only[side] = conjoin(own)
+	}
+	j.On = conjoin(conditions)
 }
 
 // on binds the conditions of ON, and gives each equality between the two sides to equate too.

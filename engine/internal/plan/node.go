@@ -105,6 +105,8 @@ type Join struct {
 	Keys      [2][]*Expr
 	Low, High value.Duration
 	On        *Expr
+	// Only is what ON asks of one side alone. A row that fails it is neither kept nor tried with the other side's.
+	Only [2]*Expr
 
 	carried map[[2]uint64]*Column
 }
