@@ -70,7 +70,7 @@ func TestConfigFaults(t *testing.T) {
 
 func TestConfigFaultsKeepSecrets(t *testing.T) {
 	for _, text := range []string{
-		"brokers: {a: {url: 'tcp://h', username: u, password: hunter2, protocl: 5}}",
+		"brokers: {a: {url: 'tcp://h', username: u, password: hunter2, colour: 5}}",
 		"brokers:\n  a:\n    url: tpc://u:hunter2@h\n",
 		"brokers:\n  a:\n    url: tcp://h\n    pasword: hunter2\n",
 		"brokers:\n  a:\n    url: tcp://h\n    password: \"hunter2\n",

@@ -83,11 +83,11 @@ func (r *rig) write(name, text string) {
 	r.must(os.WriteFile(r.path(name), []byte(text), 0o644))
 }
 
-func (r *rig) replace(name, old, new string) {
+func (r *rig) replace(name, from, to string) {
 	r.Helper()
 	text, err := os.ReadFile(r.path(name))
 	r.must(err)
-	r.write(name, strings.Replace(string(text), old, new, 1))
+	r.write(name, strings.Replace(string(text), from, to, 1))
 }
 
 func (r *rig) readClock() (time.Time, value.Time) {
@@ -174,7 +174,7 @@ func (r *rig) reloading(change func()) {
 	r.Helper()
 	before := strings.Count(r.log.String(), "msg=reloaded")
 	change()
-	r.await("the reload", func(report *Report) bool {
+	mqtttest.Eventually(r, "the reload", func() bool {
 		return strings.Count(r.log.String(), "msg=reloaded") > before && r.report().State == Online
 	})
 }

@@ -186,3 +186,41 @@ func TestControlSocket(t *testing.T) {
 		}
 	}
 }
+
+func TestUnknownAliasIsShownAndAsksForARebirth(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.write("rules/streams.yaml", "inputs:\n  input: {topic: 'spBv1.0/plant/+/node', format: sparkplug, rebirth: true}\n")
+	r.write("rules/pass.sql", `SELECT name, value INTO 'out/x' FROM input`)
+	node := mqtttest.NewClient(t, r.relay.URL, "spBv1.0/plant/NCMD/node")
+	r.start()
+	r.send("spBv1.0/plant/NDATA/node", "\x12\x04\x10\x0c\x50\x05\x18\x01") // one metric, with the alias 12 and the value 5
+	r.awaitProblem("unknown aliases")
+	commands, err := node.Await(1)
+	if r.must(err); !strings.Contains(commands[0].Payload, "Rebirth") {
+		t.Errorf("got %+v", commands)
+	}
+}
+
+func TestRefusedResultBlocksNoOther(t *testing.T) {
+	t.Parallel()
+	broker := mqtttest.NewMosquitto(t, mqtttest.Options{ACL: "topic readwrite in/#\ntopic readwrite weir/#\ntopic readwrite out/b\n"})
+	r := newRig(t, broker.URL, "5", "")
+	r.write("rules/pass.sql", passRule)
+	r.start()
+	r.send("in/a", `{"v":1}`)
+	r.send("in/b", `{"v":2}`)
+	r.expect(`{"id":"b","v":2}`)
+	r.awaitProblem("refused a result")
+}
+
+func TestFullOutboxIsShown(t *testing.T) {
+	r := mosquittoRig(t, fmt.Sprintf("  cloud: {url: %q}\nlimits: {outbox_size: 1MB}\n", closedURL(t)))
+	r.write("rules/streams.yaml", "outputs:\n  cloud: {topic: out, broker: cloud}\n")
+	r.write("rules/pass.sql", `SELECT v INTO cloud FROM 'in/{id}'`)
+	r.start()
+	r.send("in/a", slices.Repeat([]string{`{"v":"` + strings.Repeat("x", 100<<10) + `"}`}, 60)...)
+	r.awaitProblem("limits.outbox_size")
+	if cloud := r.report().Brokers[0]; cloud.Discarded == 0 || cloud.Discarded+cloud.OutboxDepth != 60 {
+		t.Errorf("counts: %+v", cloud)
+	}
+}

@@ -16,6 +16,6 @@ func (*versionCommand) Help() string {
 
 func (*versionCommand) Run() error {
 	release, revision := agent.Version()
-	fmt.Printf("weir %s\ncommit %s\nstate format %d\n%s %s/%s\n", release, revision, store.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-	return nil
+	_, err := fmt.Printf("weir %s\ncommit %s\nstate format %d\n%s %s/%s\n", release, revision, store.Format, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	return err
 }
