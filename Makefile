@@ -34,7 +34,7 @@ dist:
 # Slow checks of other platforms. docs/install.md lists the tools that they need.
 test-arm:
 	@command -v qemu-arm >/dev/null || { echo 'this check needs qemu-arm (on Debian: apt install qemu-user)' >&2; exit 1; }
-	GOOS=linux GOARCH=arm GOARM=7 go test -exec qemu-arm -short -timeout 30m ./engine/... ./store/...
+	EMULATOR=qemu-arm GOOS=linux GOARCH=arm GOARM=7 go test -exec qemu-arm -short -timeout 30m ./engine/... ./store/...
 
 test-wine:
 	install/platforms/wine.sh

@@ -47,16 +47,19 @@ func bottomless(depth int) int {
 	return bottomless(depth+1) + 1
 }
 
+// The callers of recoverElsewhere are not parallel, since a child holds the other tests' locks between fork and exec.
 func recoverElsewhere(t *testing.T, folder, end string, last int) (survived bool) {
 	t.Helper()
 	cmd := exec.Command(os.Args[0])
+	if emulator := os.Getenv("EMULATOR"); emulator != "" { // make test-arm
+		cmd = exec.Command(emulator, os.Args[0])
+	}
 	cmd.Env = append(os.Environ(), fmt.Sprintf("RECOVERY=%s %d %q", end, last, folder))
 	err := cmd.Run()
 	if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
 		t.Fatal(err)
 	}
 	return err == nil
-}
 
 func TestRecordThatCrashesRecoveryTwiceIsSkipped(t *testing.T) {
 	t.Parallel()
@@ -81,7 +84,6 @@ func TestRecordThatCrashesRecoveryTwiceIsSkipped(t *testing.T) {
 			}
 		})
 	}
-}
 
 func TestJournalFullOfPoisonIsGivenUp(t *testing.T) {
 	t.Parallel()
