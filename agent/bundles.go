@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"weir/engine"
 	"weir/mqtt"
 	"weir/mqtt/topic"
 	"weir/rules"
@@ -53,6 +54,8 @@ type bundles struct {
 	offers map[string][]byte
 	// listeningAt is the last review, if every input was connected then.
 	listeningAt time.Time
+	// inputs are the counts at the last change of bundle, since a reload carries them on.
+	inputs map[string]engine.InputStats
 }
 
 // openBundles comes before recovery, so that a bundle which crashes that is counted too.
@@ -206,8 +209,11 @@ func (a *Agent) ruleFaults() (faults []string) {
 			}
 		}
 	}
+	onTrial := a.bundles.keeper.Status().Trial
 	for _, in := range a.machine.runner.Engine.Stats().Inputs {
-		if in.Bad >= fewBad && in.Events == 0 {
+		was := a.bundles.inputs[in.Name]
+		// One bad message under the last good bundle is enough to excuse the next for a run of them.
+		if bad := in.Bad - was.Bad; bad > 0 && !onTrial || bad >= fewBad && in.Events == was.Events {
 			faults = append(faults, "input "+in.Name+" cannot read its messages")
 		}
 	}
@@ -223,13 +229,24 @@ func (a *Agent) offer(source string, file []byte) error {
 		status := a.bundles.keeper.Status()
 		a.log.Info("a bundle is on trial", "from", source, "id", status.ID, "version", status.Version)
 		a.bundles.listeningAt = time.Time{}
+		for key, incident := range a.noted {
+			if key == "panic" || strings.HasPrefix(key, "refusal ") {
+				incident.text = "" // the trial must see only its own
+			}
+		}
 		a.followBundles()
 	}
 	return err
 }
 
 // followBundles runs what the keeper has just decided on.
-func (a *Agent) followBundles() { a.runRules(rules.Read(a.config.Rules)) }
+func (a *Agent) followBundles() {
+	a.runRules(rules.Read(a.config.Rules))
+	a.bundles.inputs = map[string]engine.InputStats{}
+	for _, in := range a.machine.runner.Engine.Stats().Inputs {
+		a.bundles.inputs[in.Name] = in
+	}
+}
 
 // bundled returns the bundle in force, or else the reading of the folder that it is given.
 func (a *Agent) bundled(folder rules.Files, folderErr error) (rules.Files, error) {

@@ -169,7 +169,8 @@ func (k *Keeper) take(b *Bundle, offered held) error {
 	if err == nil {
 		r := &k.record
 		if r.Trial.File == nil {
-			r.Excused = k.faults
+			// What ended the last trial may linger, and is no fault of the last good bundle.
+			r.Excused = slices.DeleteFunc(slices.Clone(k.faults), func(fault string) bool { return r.Failed != nil && r.Failed.Reason == brief(fault) })
 		}
 		r.Highest, r.Trial, r.Failed = b.Version, offered, nil
 		if err = k.save(offered.Ref); err == nil {

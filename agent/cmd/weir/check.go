@@ -44,6 +44,9 @@ func (c *checkCommand) Run() error {
 		}
 		if c.Config, options = config.Path, config.RuleOptions(); len(c.Paths) == 0 {
 			c.Paths = []string{config.Rules}
+			if entries, _ := os.ReadDir(config.Rules); len(entries) == 0 && config.Bundles != nil {
+				c.Paths = nil // its rules come in bundles
+			}
 		}
 	}
 	var failure error

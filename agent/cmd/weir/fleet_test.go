@@ -193,6 +193,33 @@ func TestACanaryThatDiesStopsTheRollout(t *testing.T) {
 	}
 }
 
+func TestWhatElseFailsATrial(t *testing.T) {
+	t.Parallel()
+	const acl = "topic readwrite weir/#\ntopic readwrite sensors/#\ntopic readwrite alerts/#\n"
+	f := newTestFleet(t, mqtttest.NewMosquitto(t, mqtttest.Options{ACL: acl}).URL)
+	f.write("plant-7/rules/growth.sql", "SELECT reading INTO 'alerts/{gateway}' FROM input")
+	f.write("plant-7/rules/streams.yaml", "inputs: {input: {topic: sensors/+}}")
+	g := f.gateway("plant-7", "1h", "")
+	g.runs(0, false)
+	folder := g.status().RulesHash
+	for i, c := range []struct{ output, format, reason string }{
+		{"forbidden", "json", "broker default refuses results"},
+		{"forbidden", "json", "broker default refuses results"}, // the last one's refusals are no excuse
+		{"alerts/x", "senml", "input input cannot read its messages"},
+	} {
+		f.reading(i, fmt.Sprint(`"reading":`, i), g)
+		f.write("next/growth.sql", "SELECT * INTO '"+c.output+"' FROM input")
+		f.write("next/streams.yaml", "inputs: {input: {topic: sensors/+, format: "+c.format+"}}")
+		f.weir(0, fmt.Sprint("bundle sign next --key fleet.key --group dairy -o file --version ", i+1))
+		f.weir(0, "bundle publish file"+f.flags())
+		g.runs(uint64(i+1), true)
+		f.feed(func() bool { return g.status().Bundle.Failed != nil })
+		if s := g.status(); s.Bundle.Failed.Reason != c.reason || s.RulesHash != folder {
+			t.Fatalf("%+v with the rules %s", s.Bundle.Failed, s.RulesHash)
+		}
+	}
+}
+
 func TestAnOutageAndRestartsAreNotTheBundlesFault(t *testing.T) {
 	t.Parallel()
 	broker := mqtttest.NewMosquitto(t, mqtttest.Options{})
@@ -267,4 +294,24 @@ func TestTheFleetTableIsWholeAndInert(t *testing.T) {
 	if strings.ContainsAny(out, "\x1b\r\t\u202e") || strings.Count(out, "\n") != size+4 {
 		t.Errorf("%q", out[len(out)-400:])
 	}
+}
+
+func TestTheDocumentedAccessRulesAllowARollout(t *testing.T) {
+	t.Parallel()
+	page, err := os.ReadFile("../../../docs/fleet.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, acl, _ := strings.Cut(string(page), "```acl\n")
+	acl, _, _ = strings.Cut(acl, "```")
+	broker := mqtttest.NewMosquitto(t, mqtttest.Options{ACL: acl, Passwords: map[string]string{"plant-7": "one", "operator": "two"}})
+	as := func(login string) string { return strings.Replace(broker.URL, "://", "://"+login+"@", 1) }
+	f := &testFleet{T: t, dir: t.TempDir(), url: as("plant-7:one"), protocol: "auto"}
+	f.key = f.keygen("fleet.key")
+	f.gateway("plant-7", "0s", "")
+	f.write("operator.yaml", fmt.Sprintf("brokers: {default: {url: %q, username: operator, password: two}}", broker.URL))
+	mqtttest.Eventually(t, "a status", func() bool { return f.command("fleet --config operator.yaml").Run() == nil })
+
+	f.weir(1, "bundle publish --config plant-7/weir.yaml "+f.sign(1, growthRule), "cannot publish to weir/groups/dairy/bundle")
+	f.weir(0, "bundle publish v1 --config operator.yaml --canary plant-7 --watch --timeout 2m", "version 1: 1 applied")
 }
