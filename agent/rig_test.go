@@ -83,11 +83,11 @@ func (r *rig) write(name, text string) {
 	r.must(os.WriteFile(r.path(name), []byte(text), 0o644))
 }
 
-func (r *rig) replace(name, from, to string) {
+func (r *rig) editConfig(from, to string) {
 	r.Helper()
-	text, err := os.ReadFile(r.path(name))
+	text, err := os.ReadFile(r.path("weir.yaml"))
 	r.must(err)
-	r.write(name, strings.Replace(string(text), from, to, 1))
+	r.write("weir.yaml", strings.Replace(string(text), from, to, 1))
 }
 
 func (r *rig) readClock() (time.Time, value.Time) {

@@ -57,7 +57,7 @@ func TestTrafficDoesNotResendTheStatus(t *testing.T) {
 
 func TestStatusCanBeOff(t *testing.T) {
 	r := mosquittoRig(t, "")
-	r.replace("weir.yaml", "protocol", "status: false, protocol")
+	r.editConfig("protocol", "status: false, protocol")
 	r.write("rules/pass.sql", passRule)
 	r.start()
 	r.send("in/a", `{"v":1}`)
