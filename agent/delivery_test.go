@@ -85,7 +85,7 @@ func TestJournalIsRecoveredUnderItsOwnVariables(t *testing.T) {
 	r.send("in/a", `{"v":50}`)
 	r.expect(`{"id":"a","v":50,"alarm":{"state":"raised"}}`)
 	r.crash()
-	r.replace("weir.yaml", "limit: 10", "limit: 60")
+	r.editConfig("limit: 10", "limit: 60")
 	r.start()
 	r.send("in/a", `{"v":55}`)
 	r.expect(`{"id":"a","v":50,"alarm":{"state":"raised"}}`, `{"id":"a","v":55,"alarm":{"state":"cleared"}}`)
