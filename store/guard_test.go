@@ -60,9 +60,9 @@ func recoverElsewhere(t *testing.T, folder, end string, last int) (survived bool
 		t.Fatal(err)
 	}
 	return err == nil
+}
 
 func TestRecordThatCrashesRecoveryTwiceIsSkipped(t *testing.T) {
-	t.Parallel()
 	original := crashed(t)
 	for ends, skipped := range map[string]bool{
 		"panic panic": true, "overflow overflow": true, "panic kill kill panic": true,
@@ -84,9 +84,9 @@ func TestRecordThatCrashesRecoveryTwiceIsSkipped(t *testing.T) {
 			}
 		})
 	}
+}
 
 func TestJournalFullOfPoisonIsGivenUp(t *testing.T) {
-	t.Parallel()
 	folder := crashed(t)
 	for crashes := 0; !recoverElsewhere(t, folder, "panic", 240); crashes++ {
 		if crashes > maxSkips {
