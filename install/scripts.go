@@ -75,11 +75,12 @@ func (c FirstConfig) text(state string) string {
 	if c.Group != "" {
 		bundles += "\n  group: " + strconv.Quote(c.Group)
 	}
-	for i, key := range c.Keys {
-		if i == 0 {
-			bundles += "\n  keys:"
-		}
-		bundles += "\n    - " + strconv.Quote(strings.TrimSpace(key))
+	var keys []string
+	for _, key := range c.Keys {
+		keys = append(keys, strconv.Quote(strings.TrimSpace(key)))
+	}
+	if keys != nil {
+		bundles += "\n  keys: [" + strings.Join(keys, ", ") + "]"
 	}
 	if bundles != "" {
 		edits = append(edits, "#bundles: {group: dairy, keys: [ed25519-...]}", "bundles:"+bundles)

@@ -85,7 +85,7 @@ func (f *Fleet) settle(ctx context.Context, urls int) error {
 		before = f.retained
 		heard := f.link.Heard()
 		f.link.Probe()
-		for end := time.Now().Add(pause); f.link.Heard() == heard || time.Now().Before(end); {
+		for end := time.Now().Add(pause); f.link.Heard().Equal(heard) || time.Now().Before(end); {
 			if err := f.listen(ctx); err != nil {
 				return err
 			}

@@ -32,10 +32,10 @@ broker() {
 	need mosquitto mosquitto_pub mosquitto_sub
 	port=$((20000 + $$ % 10000))
 	url=tcp://127.0.0.1:$port
-	mosquitto -p $port >"$work/mosquitto.log" 2>&1 &
+	mosquitto -p "$port" >"$work/mosquitto.log" 2>&1 &
 	children="$children $!"
-	eventually "the broker is up" mosquitto_pub -h 127.0.0.1 -p $port -t probe -n
-	mosquitto_sub -h 127.0.0.1 -p $port -q 1 -t 'alerts/#' -t 'weir/+/status' >"$work/heard" &
+	eventually "the broker is up" mosquitto_pub -h 127.0.0.1 -p "$port" -t probe -n
+	mosquitto_sub -h 127.0.0.1 -p "$port" -q 1 -t 'alerts/#' -t 'weir/+/status' >"$work/heard" &
 	children="$children $!"
 	echo "broker: $url"
 }
@@ -50,7 +50,7 @@ online() { grep '"state"' "$work/heard" | tail -n 1 | grep -q '"state":"online"'
 
 # reading VALUE GROWTH sends a reading and waits for its result.
 reading() {
-	mosquitto_pub -h 127.0.0.1 -p $port -q 1 -t sensors/t1 -m "{\"reading\":$1}"
+	mosquitto_pub -h 127.0.0.1 -p "$port" -q 1 -t sensors/t1 -m "{\"reading\":$1}"
 	eventually "reading $1 gives growth $2" grep -q "\"growth\":$2," "$work/heard"
 }
 
