@@ -29,9 +29,9 @@ func (c *client311) connect(h hello) (time.Duration, error) {
 		SetPassword(h.password).
 		SetCleanSession(h.CleanSession).
 		SetKeepAlive(h.KeepAlive).
-		SetPingTimeout(math.MaxInt64).    // the wire judges silence
-		SetWriteTimeout(5 * time.Second). // frees a call that races with the connection's end
-		SetAutoReconnect(false).          // it would reorder resends, and complete them unacknowledged
+		SetPingTimeout(math.MaxInt64). // the wire judges silence
+		SetWriteTimeout(time.Second).  // frees a call that races with the connection's end
+		SetAutoReconnect(false).       // it would reorder resends, and complete them unacknowledged
 		SetLogger(slog.New(slog.DiscardHandler))
 	if h.StatusTopic != "" {
 		options.SetBinaryWill(h.StatusTopic, h.Offline, 1, true)

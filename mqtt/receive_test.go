@@ -123,7 +123,7 @@ func TestABusyUserPushesBackAndStaysConnected(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, protocol string) {
 		broker := mqtttest.NewMosquitto(t, mqtttest.Options{})
 		config := configFor(t, broker.URL, protocol, "in")
-		config.KeepAlive = 2 * time.Second
+		config.KeepAlive = 3 * time.Second
 		u := ready(t, config)
 		u.busy.Lock()
 		want := numbers(100)
