@@ -19,6 +19,8 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    misspell:
+      ignore-rules: [mosquitto]
     # Imports go one way: cmd → agent → rules → engine; agent → store, mqtt; cmd → install.
     depguard:
       rules:

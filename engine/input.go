@@ -56,7 +56,7 @@ type input struct {
 func (e *Engine) newInput(spec Input) *input {
 	clock := &e.waitingOn(spec.Link).Now
 	in := &input{Input: spec, stats: InputStats{Name: spec.Name}, cells: cells{topicColumns: spec.Columns},
-		payloads: state.Recent{Capacity: recentTopics},
+		payloads: state.Recent{Capacity: recentTopics, Clock: clock},
 		events:   state.Recent{Capacity: recentEvents, Age: recentAge, Clock: clock}}
 	for _, path := range spec.Dedupe {
 		in.identity = append(in.identity, in.cell(&plan.Column{Path: strings.Split(path, "."), Named: true}))
@@ -114,17 +114,19 @@ func (e *Engine) Push(m *Message) error {
 	return nil
 }
 
-// repeats counts the event in the cells, and reports whether dedupe has seen it before. One with none of the
-// fields that would tell is never a repeat.
+// repeats counts the event in the cells, and reports whether dedupe has seen it before. One that lacks any of
+// the fields is never a repeat, or a sensor that left out its counter would never be heard again.
 func (in *input) repeats() bool {
 	in.stats.Events++
-	in.key = in.key[:0]
-	known := false
-	for _, cell := range in.identity {
-		in.key, known = value.AppendKey(in.key, *cell), known || !cell.IsNull()
-	}
-	if !known {
+	if len(in.identity) == 0 {
 		return false
+	}
+	in.key = in.key[:0]
+	for _, cell := range in.identity {
+		if cell.IsNull() {
+			return false
+		}
+		in.key = value.AppendKey(in.key, *cell)
 	}
 	key := xxhash.Sum64(in.key)
 	if in.events.Has(key, 0) {

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -185,5 +186,22 @@ func TestStateKeepsItsOwnCopyOfTextAndRecords(t *testing.T) {
 				t.Errorf("%s: got %q, want %s last", query, texts(r.results, result.String), want)
 			}
 		}
+	}
+}
+
+func TestAnInputOutlivesItsMemoryOfTopics(t *testing.T) {
+	results := 0
+	e, err := engine.New(newSpec(t, "SELECT v FROM input"), engine.Hooks{Result: func(*engine.Result) { results++ }})
+	if err != nil {
+		t.Fatal(err)
+	}
+	const topics = 250_000
+	for i := range topics {
+		if err := e.Push(&engine.Message{Topic: strconv.Itoa(i), Payload: []byte("1")}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if results != topics {
+		t.Errorf("%d results for %d topics", results, topics)
 	}
 }
