@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"math/rand/v2"
 	"os"
@@ -248,7 +249,11 @@ func TestNewerFormatIsLeftUntouched(t *testing.T) {
 func TestFormat1(t *testing.T) {
 	t.Parallel()
 	m := running(t, copyOf(t, "testdata/format1"), Options{})
-	m.expectDamage()
+	if littleEndian := binary.NativeEndian.Uint16([]byte{1, 0}) == 1; littleEndian {
+		m.expectDamage()
+	} else {
+		m.expectDamage("weir.db is damaged") // as bbolt sees it, but nothing is lost
+	}
 	m.expectInputs(16)
 	if !slices.EqualFunc(m.queued("cloud"), history(16, "cloud"), same) || !slices.EqualFunc(m.queued("local"), history(16, "local")[3:], same) {
 		t.Error("the outboxes differ")

@@ -169,7 +169,7 @@ func inspectDatabase(path string) database {
 		db.damage = err
 	} else if sum != want {
 		db.damage = errors.New("its checksum is wrong")
-	} else {
+	} else if _, db.damage = db.part(0); db.damage == nil { // bbolt refuses a file of another byte order
 		return db
 	}
 	places := map[uint64]int64{}
