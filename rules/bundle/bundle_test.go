@@ -2,9 +2,12 @@ package bundle
 
 import (
 	"bytes"
+	"compress/zlib"
+	"crypto/ed25519"
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -104,7 +107,6 @@ func TestUnfitContentsAreRefusedAtBothEnds(t *testing.T) {
 		"absolute table": {table("/etc/weir/cloud.password"), "outside"},
 		"Windows table":  {table(`C:\ProgramData\weir\cloud.password`), "outside"},
 		"large packed":   {func(b *Bundle) { b.Files["t.csv"] = noise }, "larger than 1 MB"},
-		"large unpacked": {func(b *Bundle) { b.Files["t.csv"] = make([]byte, MaxUnpacked) }, "larger than 8 MB"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := sample()
@@ -122,14 +124,30 @@ func TestUnfitContentsAreRefusedAtBothEnds(t *testing.T) {
 }
 
 func TestUnpackingStopsAtTheLimit(t *testing.T) {
-	const size = 12 * MaxUnpacked
-	file := seal(make([]byte, size), newKey(t))
+	large := sample()
+	large.Files["t.csv"] = make([]byte, MaxUnpacked)
+	_, err := large.Sign(newKey(t))
+	wantError(t, err, "larger than 8 MB")
+
+	// A full flush ends on a byte, so the blocks for one megabyte of zeros can simply be repeated.
+	var packed bytes.Buffer
+	packer := zlib.NewWriter(&packed)
+	_ = packer.Flush()
+	start := packed.Len()
+	_, _ = packer.Write(make([]byte, 1<<20))
+	_ = packer.Flush()
+	const size = 500 << 20
+	key := newKey(t)
+	signer := key.Public()
+	file := slices.Concat([]byte(header), signer[:], packed.Bytes()[:start], bytes.Repeat(packed.Bytes()[start:], size>>20))
+	file = append(file, ed25519.Sign(key.key, file)...)
+
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	_, err := Inspect(file)
+	_, err = Inspect(file)
 	runtime.ReadMemStats(&after)
 	wantError(t, err, "larger than 8 MB")
-	if used := after.TotalAlloc - before.TotalAlloc; used > size/2 {
+	if used := after.TotalAlloc - before.TotalAlloc; used > 8*MaxUnpacked {
 		t.Errorf("allocated %d bytes", used)
 	}
 }

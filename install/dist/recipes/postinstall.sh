@@ -22,13 +22,13 @@ elif [ -f /etc/alpine-release ]; then
 		if [ "$fresh" ]; then rc-service weir start; else rc-service --ifstarted weir restart; fi
 	fi
 else
-	! command -v update-rc.d >/dev/null || update-rc.d weir defaults
+	[ ! -x /etc/init.d/weir ] || update-rc.d weir defaults
 	[ -z "$fresh" ] || ! command -v systemctl >/dev/null || systemctl --quiet enable weir.service
 	if [ -d /run/systemd/system ]; then
 		systemctl daemon-reload
 		if [ "$fresh" ]; then action=restart; else action=try-restart; fi
 		systemctl --no-block $action weir.service
-	elif command -v invoke-rc.d >/dev/null; then
+	elif [ -x /etc/init.d/weir ]; then
 		if [ "$fresh" ] || /etc/init.d/weir status >/dev/null; then invoke-rc.d weir restart; fi
 	fi
 fi
