@@ -13,6 +13,7 @@ import (
 	"maps"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,6 +24,7 @@ import (
 	"weir/mqtt"
 	"weir/mqtt/topic"
 	"weir/rules"
+	"weir/rules/bundle"
 	"weir/rules/replay"
 )
 
@@ -37,7 +39,7 @@ type recordCommand struct {
 }
 
 func (*recordCommand) Help() string {
-	return `Writes each message as one JSON line, for weir replay --recording, until a limit is reached or it is interrupted. It connects with a client id and a session of its own, so the running agent misses nothing.
+	return `Writes each message as one JSON line, for weir replay --recording, until a limit is reached or it is interrupted. It connects with a client id and a session of its own, so the running agent misses nothing. A broker that takes the client id from the login needs another login for it.
 
 Examples:
 
@@ -120,7 +122,10 @@ func (c *recordCommand) sources() (map[string]mqtt.Config, error) {
 }
 
 func inputTopics(config *agent.Config) (map[string][]topic.Subscription, error) {
-	files, err := rules.Read(config.Rules)
+	files, err := config.Bundled()
+	if files == nil && err == nil {
+		files, err = rulesInForce(config)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -129,6 +134,23 @@ func inputTopics(config *agent.Config) (map[string][]topic.Subscription, error) 
 		return nil, err
 	}
 	return set.Subscriptions, nil
+}
+
+// rulesInForce gives the bundle that the agent runs, if there is one, and else its rules folder. It writes nothing.
+func rulesInForce(config *agent.Config) (rules.Files, error) {
+	saved, err := os.ReadFile(filepath.Join(config.State, "bundles"))
+	if config.Bundles == nil || errors.Is(err, fs.ErrNotExist) {
+		return rules.Read(config.Rules)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Under another boot id, a running agent's trial is not taken for a crash.
+	keeper, _ := bundle.NewKeeper(bundle.Gateway{Boot: "record", Save: func([]byte) error { return nil }}, saved)
+	if files, err := keeper.Files(); files != nil || err != nil {
+		return files, err
+	}
+	return rules.Read(config.Rules)
 }
 
 // A recorder writes what its links receive.

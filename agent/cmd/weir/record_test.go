@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -8,9 +9,12 @@ import (
 	"strings"
 	"testing"
 
+	"weir/agent"
 	"weir/mqtt"
 	"weir/mqtt/mqtttest"
 	"weir/mqtt/topic"
+	"weir/rules"
+	"weir/rules/bundle"
 )
 
 func TestRecordLeavesTheAgentAloneAndReplays(t *testing.T) {
@@ -83,5 +87,30 @@ func TestRecordStopsInTimeAndKeepsFiles(t *testing.T) {
 		if !strings.Contains(string(said), want) || (err == nil) != strings.HasPrefix(want, "recorded") {
 			t.Errorf("wanted %q, got %v: %s", want, err, said)
 		}
+	}
+}
+
+func TestRecordFollowsTheBundleInForce(t *testing.T) {
+	t.Parallel()
+	key, _, keyErr := bundle.NewKey()
+	file, signErr := (&bundle.Bundle{Version: 1, Gateway: "g", Files: rules.Files{"r.sql": []byte("SELECT * INTO 'out' FROM 'bundled/+'")}}).Sign(key)
+	path := filepath.Join(t.TempDir(), "weir.yaml")
+	url := mqtttest.NewEmbedded(t).URL
+	writeErr := os.WriteFile(path, fmt.Appendf(nil, "gateway: g\nbrokers: {default: {url: %q}}\nbundles: {keys: [%q]}\n", url, key.Public()), 0o600)
+	config, loadErr := agent.LoadConfig(path)
+	if err := errors.Join(keyErr, signErr, writeErr, loadErr); err != nil {
+		t.Fatal(err)
+	}
+	running := exec.CommandContext(t.Context(), "weir", "run", "--config", path)
+	if err := running.Start(); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = running.Wait() })
+	mqtttest.Eventually(t, "the bundle", func() bool {
+		_, err := agent.Client{State: config.State}.ApplyBundle(file)
+		return err == nil
+	})
+	if topics, err := inputTopics(config); err != nil || fmt.Sprint(topics) != "map[default:[{bundled/+ 1}]]" {
+		t.Error(topics, err)
 	}
 }
