@@ -143,8 +143,13 @@ func (s *Set) place(q *Queue, end value.Time) int {
 	if at > int(q.head) && q.slices[at-s.stride].Time() == end {
 		return at - s.stride
 	}
-	if len(q.slices) == cap(q.slices) && int(q.head) > len(q.slices)/8 {
-		q.slices = slices.Delete(q.slices, 0, int(q.head))
+	if live := q.slices[q.head:]; len(q.slices)+s.stride > cap(q.slices) {
+		// A quarter more than is needed makes moving amortised O(1), where append's doubling would waste far more.
+		if need := len(live) + s.stride; need+need/8 > cap(q.slices) {
+			q.slices = append(make([]value.Value, 0, need+need/4/s.stride*s.stride), live...)
+		} else {
+			q.slices = slices.Delete(q.slices, 0, int(q.head))
+		}
 		at, q.head = at-int(q.head), 0
 	}
 	clear(s.scratch)
