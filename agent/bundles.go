@@ -42,6 +42,20 @@ func (c *Config) checkBundles(doc *settings.Document) {
 	}
 }
 
+func (c *Config) bundleRecord() string { return filepath.Join(c.State, "bundles") }
+
+// Bundled returns the rules of the bundle in force, or nil if the gateway runs those of its folder. It changes nothing.
+func (c *Config) Bundled() (rules.Files, error) {
+	saved, err := os.ReadFile(c.bundleRecord())
+	switch {
+	case c.Bundles == nil, errors.Is(err, fs.ErrNotExist):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot read the bundle in force: %w", err)
+	}
+	return bundle.InForce(saved)
+}
+
 // bundles joins a bundle.Keeper to the loop. It is the zero value unless weir.yaml has bundles.
 type bundles struct {
 	keeper *bundle.Keeper
@@ -68,7 +82,7 @@ func (a *Agent) openBundles() {
 	if config.Group != "" {
 		a.bundles.topics = append(a.bundles.topics, bundle.GroupTopic(config.Group))
 	}
-	path := filepath.Join(a.config.State, "bundles")
+	path := a.config.bundleRecord()
 	saved, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		saved = []byte{} // damaged, which is not the same as absent

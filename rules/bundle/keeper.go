@@ -128,6 +128,13 @@ func (k *Keeper) Files() (rules.Files, error) {
 	return b.Files, nil
 }
 
+// InForce is Files for whoever only reads a Keeper's saved record.
+func InForce(saved []byte) (rules.Files, error) {
+	var k Keeper
+	k.damaged = !k.record.decode(saved)
+	return k.Files()
+}
+
 // Disowns reports whether rules with this hash have failed a trial. They must stop even if there are no others.
 func (k *Keeper) Disowns(hash string) bool { return hash == k.record.Disowned }
 

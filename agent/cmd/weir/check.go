@@ -43,10 +43,7 @@ func (c *checkCommand) Run() error {
 			return err
 		}
 		if c.Config, options = config.Path, config.RuleOptions(); len(c.Paths) == 0 {
-			c.Paths = []string{config.Rules}
-			if entries, _ := os.ReadDir(config.Rules); len(entries) == 0 && config.Bundles != nil {
-				c.Paths = nil // its rules come in bundles
-			}
+			return c.checkInForce(config)
 		}
 	}
 	var failure error
@@ -57,6 +54,23 @@ func (c *checkCommand) Run() error {
 		}
 	}
 	return failure
+}
+
+// checkInForce checks what the gateway would run.
+func (c *checkCommand) checkInForce(config *agent.Config) error {
+	options := config.RuleOptions()
+	files, err := config.Bundled()
+	if err != nil {
+		return err
+	}
+	if files != nil {
+		options.Dir = ""
+		return c.checkFiles("the bundle in force", files, options)
+	}
+	if entries, _ := os.ReadDir(config.Rules); len(entries) == 0 && config.Bundles != nil {
+		return nil // it awaits its first bundle
+	}
+	return c.check(config.Rules, options)
 }
 
 func (c *checkCommand) check(path string, options rules.Options) error {
@@ -73,6 +87,10 @@ func (c *checkCommand) check(path string, options rules.Options) error {
 	if _, described := files[rules.StreamsFile]; !described && options.Dir != path {
 		options.Offline = &rules.Offline{Open: true}
 	}
+	return c.checkFiles(path, files, options)
+}
+
+func (c *checkCommand) checkFiles(path string, files rules.Files, options rules.Options) error {
 	set, err := rules.Load(files, options)
 	if err != nil {
 		return err

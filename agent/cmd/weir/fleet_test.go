@@ -105,6 +105,7 @@ func TestAnOversizedMessageChangesNothing(t *testing.T) {
 	g.runs(1, false)
 	f.must(f.client.Retain(bundle.GatewayTopic("plant-7"), strings.Repeat("x", 2*bundle.MaxSize)))
 	g.rejects("larger than 1 MB")
+	f.weir(0, "record --for 10ms --config plant-7/weir.yaml heard.jsonl") // its topics are the bundle's
 	f.reading(10, `"growth":null,"bar":1`, g)
 }
 
@@ -249,6 +250,8 @@ func TestKeysRotateAndTheGatewaysVariablesWin(t *testing.T) {
 	f.reading(10, `"growth":null,"bar":0`, g)
 	f.weir(0, "bundle publish --watch "+f.sign(1, growthRule)+f.flags())
 	f.reading(11, `"growth":1,"bar":90`, g)
+
+	f.weir(0, "check --config plant-7/weir.yaml", "the bundle in force: ok, 1 rule")
 
 	next := f.keygen("next.key")
 	f.weir(1, "bundle publish --watch "+f.sign(2, growthRule, "--key next.key --group dairy")+f.flags(), "plant-7: rejected: its key is not trusted")
