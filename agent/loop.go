@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -186,6 +187,9 @@ func (a *Agent) flush() {
 	default:
 		a.noteActivity()
 		return
+	}
+	if a.policy.results {
+		runtime.Gosched() // so that results reach the broker ahead of a run of acknowledgements
 	}
 	a.policy.synced()
 	for _, b := range a.brokers {

@@ -14,8 +14,13 @@ func TuneRuntime() {
 	if os.Getenv("GOMAXPROCS") == "" {
 		runtime.GOMAXPROCS(1)
 	}
+	paceCollector(0)
+}
+
+// paceCollector lets garbage grow to about 3 MB beyond a small live heap, and to a fifth of a large one.
+func paceCollector(live uint64) {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(40)
+		debug.SetGCPercent(int(max(20, min(300<<20/max(live, 1), 60))))
 	}
 }
 
@@ -45,6 +50,7 @@ func (m *memory) tidy(now time.Time) {
 	metrics.Read(sample)
 	allocated, live := sample[0].Value.Uint64(), sample[1].Value.Uint64()
 	m.due = time.Time{}
+	paceCollector(live)
 	switch {
 	case allocated-m.looked > worthTidying:
 		m.used(now)

@@ -10,7 +10,7 @@ import (
 
 // clock is the wall clock, or the time that the agent has waited for input with some links all up.
 type clock struct {
-	timeline.Clock
+	*timeline.Clock
 	links   []string
 	running bool
 	target  value.Time // during Advance
@@ -29,13 +29,13 @@ func (e *Engine) waitingOn(links ...string) *timeline.Clock {
 	slices.Sort(links)
 	for _, c := range e.clocks[1:] {
 		if slices.Equal(c.links, links) {
-			return &c.Clock
+			return c.Clock
 		}
 	}
 	// Only its differences matter. It starts far from zero so that zero can mean no time.
-	c := &clock{Clock: timeline.Clock{Now: value.UnixEpoch}, links: links, running: e.dataSet}
+	c := &clock{Clock: timeline.NewClock(value.UnixEpoch), links: links, running: e.dataSet}
 	e.clocks = append(e.clocks, c)
-	return &c.Clock
+	return c.Clock
 }
 
 // SetLink says whether a connection is up. A checkpoint records it.

@@ -33,8 +33,8 @@ type Engine struct {
 // New compiles spec. If its rules are at fault, the error is a sql.Errors with every fault of every rule. All
 // links start down.
 func New(spec Spec, hooks Hooks) (*Engine, error) {
-	e := &Engine{hooks: hooks, dataSet: spec.DataSet, clocks: []*clock{{running: true}}, up: map[string]bool{}, byPlan: map[*plan.Input]*input{}}
-	e.wall = &e.clocks[0].Clock
+	e := &Engine{hooks: hooks, dataSet: spec.DataSet, clocks: []*clock{{Clock: timeline.NewClock(0), running: true}}, up: map[string]bool{}, byPlan: map[*plan.Input]*input{}}
+	e.wall = e.clocks[0].Clock
 	catalog := e.catalog(spec)
 	var faults sql.Errors
 	for _, source := range spec.Rules {

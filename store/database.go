@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/fxamacker/cbor/v2"
@@ -44,7 +45,7 @@ const (
 
 const (
 	itemSize = 64 << 10
-	partSize = 512 << 10
+	partSize = 256 << 10
 )
 
 func key(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
@@ -58,15 +59,19 @@ type databaseWriter struct {
 	err        error
 
 	part         []frame
-	parts, items uint64 // written so far
-	pending      int    // bytes in part
+	frames       bytes.Buffer // which part points into
+	parts, items uint64       // written so far
 	written      int64
 }
 
 func createDatabase(d disk.Disk, path string, generation uint64) *databaseWriter {
 	w := &databaseWriter{disk: d, path: path, generation: generation}
+	options := &bbolt.Options{NoSync: true, NoGrowSync: true, PageSize: pageSize}
+	if runtime.GOOS != "windows" { // where the file would be made this large
+		options.InitialMmapSize = 64 << 20 // each time that the map grows, bbolt copies all that it holds
+	}
 	if w.err = d.WriteFile(path, nil); w.err == nil {
-		w.db, w.err = bbolt.Open(path, 0o600, &bbolt.Options{NoSync: true, NoGrowSync: true, PageSize: pageSize})
+		w.db, w.err = bbolt.Open(path, 0o600, options)
 	}
 	return w
 }
@@ -75,11 +80,11 @@ func (w *databaseWriter) put(kind itemKind, name string, number uint64, data []b
 	if w.err != nil {
 		return
 	}
-	b := bytes.NewBuffer(beginFrame(make([]byte, 0, len(name)+len(data)+3*headerSize)))
-	index := w.items + uint64(len(w.part))
-	w.err = cbor.MarshalToBuffer(item{Index: index, Kind: kind, Name: cbor.ByteString(name), Number: number, Data: data}, b)
-	w.part = append(w.part, frame(b.Bytes()).seal(w.generation))
-	if w.pending += b.Len(); w.pending >= partSize {
+	start, index := w.frames.Len(), w.items+uint64(len(w.part))
+	w.frames.Write(beginFrame(nil))
+	w.err = cbor.MarshalToBuffer(item{Index: index, Kind: kind, Name: cbor.ByteString(name), Number: number, Data: data}, &w.frames)
+	w.part = append(w.part, frame(w.frames.Bytes()[start:]).seal(w.generation))
+	if w.frames.Len() >= partSize {
 		w.flush()
 	}
 }
@@ -104,8 +109,9 @@ func (w *databaseWriter) flush() {
 		}
 		return nil
 	})
-	w.written += int64(w.pending)
-	w.parts, w.part, w.pending = w.parts+1, nil, 0
+	w.written += int64(w.frames.Len())
+	w.parts, w.part = w.parts+1, nil
+	w.frames.Reset()
 }
 
 // finish labels the file and syncs it.

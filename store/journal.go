@@ -126,7 +126,9 @@ func (j *journal) flush() error {
 	if err := j.reserve(at + size + slack); err != nil {
 		return err
 	}
-	if err := j.file.Write(f.seal(j.generation), at); err != nil {
+	// Zeros to the end of the page spare the kernel from reading that page first.
+	j.pending = append(f.seal(j.generation), make([]byte, roundUp(at+size, pageSize)-at-size)...)
+	if err := j.file.Write(j.pending, at); err != nil {
 		return err
 	}
 	j.end, j.written, j.pending = at+size, j.written+size, j.pending[:entriesStart]

@@ -69,11 +69,8 @@ func lookBackTable[T any](l *lane, limit value.Duration) *state.Table[T] {
 	return &table
 }
 
-// history is a ring of a key's latest values, with their steady times.
-type history struct {
-	past   []past
-	oldest int
-}
+// history is a key's latest values, oldest first, with their steady times.
+type history []past
 
 type past struct {
 	time  value.Time
@@ -82,11 +79,17 @@ type past struct {
 
 const pastSize = 8 + value.Bytes
 
-func (h *history) inOrder() []past {
-	if h.oldest == 0 {
-		return h.past
+// advance makes room at the end of a full history, and gives the size of the value that this drops.
+func (h *history) advance() (dropped int) {
+	const short = 32 // copying so few costs less than making garbage
+	old := *h
+	if dropped = old[0].value.Size(); len(old) <= short {
+		copy(old, old[1:])
+		old[len(old)-1] = past{}
+	} else {
+		*h = append(old[1:], past{})
 	}
-	return slices.Concat(h.past[h.oldest:], h.past[:h.oldest])
+	return dropped
 }
 
 // lag is LAG, and LAST, which is LAG with an offset of zero.
@@ -96,20 +99,19 @@ func (l *lane) lag(b lookBack, in *stream) func() bool {
 	length := max(1, b.Offset)
 	table := lookBackTable[history](l, b.Limit)
 	table.Visit = func(c *state.Codec, e *state.Entry[history]) {
-		all := e.State.inOrder()
-		state.Slice(c, &all, func(p *past) {
+		state.Slice(c, (*[]past)(&e.State), func(p *past) {
 			state.Number(c, &p.time)
 			c.Value(&p.value)
 		})
 		if c.Restoring() {
-			e.State = history{past: all[max(0, len(all)-length):]}
-			for _, p := range e.State.past {
+			e.State = e.State[max(0, len(e.State)-length):]
+			for _, p := range e.State {
 				table.Grow(e, pastSize+p.value.Size())
 			}
 		}
 	}
 	l.keep(b.Span, b.Print, table, explainTable(table, func(h *history) (lines []string) {
-		for _, p := range slices.Backward(h.inOrder()[max(0, len(h.past)-explained):]) {
+		for _, p := range slices.Backward((*h)[max(0, len(*h)-explained):]) {
 			lines = append(lines, fmt.Sprintf("%s at %v", value.AppendJSON(nil, p.value), p.time.Add(l.host.Wall.Line.Offset)))
 		}
 		return lines
@@ -121,27 +123,26 @@ func (l *lane) lag(b lookBack, in *stream) func() bool {
 			return !passes
 		}
 		h, now := &e.State, b.row.Steady()
-		if len(h.past) == length && now.Sub(h.past[h.oldest].time) <= b.Limit {
-			*b.result = h.past[h.oldest].value
+		if len(*h) == length && now.Sub((*h)[0].time) <= b.Limit {
+			*b.result = (*h)[0].value
 		} else {
 			*b.result = otherwise()
 		}
 		if !passes {
 			return true
 		}
-		if len(h.past) < length {
-			if len(h.past) > 0 && !table.Budget.Grant() {
+		switch {
+		case len(*h) < length:
+			if len(*h) > 0 && !table.Budget.Grant() {
 				return false
 			}
-			h.past, h.oldest = append(h.past, past{}), len(h.past)
+			*h = append(*h, past{})
 			table.Grow(e, pastSize)
+		case length > 1:
+			table.Grow(e, -h.advance())
 		}
-		p := &h.past[h.oldest]
-		if p.time = now; h.oldest+1 == len(h.past) {
-			h.oldest = 0
-		} else {
-			h.oldest++
-		}
+		p := &(*h)[len(*h)-1]
+		p.time = now
 		table.Grow(e, p.value.Keep(current()))
 		if b.Offset == 0 {
 			*b.result = p.value

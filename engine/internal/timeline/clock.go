@@ -23,6 +23,9 @@ type Clock struct {
 	waiting waiting
 }
 
+// NewClock makes a clock that reads now.
+func NewClock(now value.Time) *Clock { return &Clock{Now: now, Line: Line{agenda: new(agenda)}} }
+
 // Next gives the first time at which Run may have work, or Never.
 func (c *Clock) Next() value.Time {
 	next := c.Line.firstDue() + 1

@@ -32,7 +32,7 @@ func (h *heldRows) first() value.Time {
 }
 
 func (l *Line) hold(h *heldRow) {
-	if l.held == nil {
+	if l.ownAgenda(); l.held == nil {
 		l.held = new(heldRows)
 	}
 	l.held.serial++

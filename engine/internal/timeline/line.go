@@ -24,18 +24,29 @@ func (r *Row) Steady() value.Time { return r.Time.Add(-r.Line.Offset) }
 type Line struct {
 	// Offset is the sum of the jumps made by starting again, or by setting the wall clock.
 	Offset value.Duration
-	// Leap is where the line is going, when it gets there at once rather than at the pace of a clock.
-	Leap value.Time
-
-	timers timers
+	*agenda
 
 	// The rest is for event time.
 	set   *Set
 	entry *state.Entry[Line]
 	sides []side
-	held  *heldRows
-	wake  value.Time // no later than wakeTime
-	place int32      // in the clock's heap, from 1; 0 if absent
+}
+
+// agenda is what a line has yet to do. Lines that never had anything, as under LAG alone, share an empty one.
+type agenda struct {
+	// Leap is where the line is going, when it gets there at once rather than at the pace of a clock.
+	Leap   value.Time
+	timers timers
+	held   *heldRows
+	wake   value.Time // no later than wakeTime
+	place  int32      // in the clock's heap, from 1; 0 if absent
+}
+
+// ownAgenda must be called before anything is put on the agenda.
+func (l *Line) ownAgenda() {
+	if l.set != nil && l.agenda == &l.set.empty {
+		l.agenda = new(agenda)
+	}
 }
 
 // Settled reports whether events, rather than running on, have taken the line past t.

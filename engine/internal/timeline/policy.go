@@ -133,7 +133,7 @@ func (l *Line) begin(s *side, policy *Policy, t, present value.Time, retained bo
 
 func (l *Line) start(s *side, t value.Time, at stage) {
 	now, arrival := l.set.Clock.Now, l.set.Wall.Now.Add(-l.set.Wall.Line.Offset)
-	*s = side{newest: t, heard: now, moved: now, arrived: arrival, lead: t.Sub(arrival), stage: at}
+	*s = side{newest: t, heard: now, arrived: arrival, lead: t.Sub(arrival), stage: at}
 }
 
 // amend reports an event that cannot keep its time, and whether the policy keeps it.

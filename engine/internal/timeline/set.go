@@ -34,6 +34,7 @@ type Set struct {
 	Report func(Report)
 
 	lines state.Table[Line]
+	empty agenda
 }
 
 // Open readies a set whose fields are filled, and gives its state.
@@ -84,7 +85,7 @@ func (set *Set) Push(source *Source, key []byte, stamp Stamp) {
 func (set *Set) line(e *state.Entry[Line]) *Line {
 	l := &e.State
 	if l.set == nil {
-		l.set, l.entry, l.sides = set, e, make([]side, len(set.Sources))
+		l.set, l.entry, l.agenda, l.sides = set, e, &set.empty, make([]side, len(set.Sources))
 		set.lines.Resize(e, len(l.sides)*int(unsafe.Sizeof(side{})))
 	}
 	return l

@@ -28,16 +28,17 @@ const (
 // side is what a line knows of one input's clock.
 type side struct {
 	newest value.Time
-	// heard is the reading of the set's clock from which the side runs on, and moved its reading when newest
-	// last changed.
-	heard, moved value.Time
+	// heard is the reading of the set's clock from which the side runs on.
+	heard value.Time
 	// arrived is the steady wall time of the last accepted event, and lead the most by which one has been
 	// ahead of that.
 	arrived  value.Time
 	lead     value.Duration
 	patience value.Duration
-	stage    stage
-	odd      int8 // how many odd events came in a row: positive ahead, negative behind
+	// stood is how many milliseconds heard has moved since newest did.
+	stood int32
+	stage stage
+	odd   int8 // how many odd events came in a row: positive ahead, negative behind
 }
 
 // limit gives the earliest time that an event may have.
@@ -49,12 +50,11 @@ func (s *side) ran(now value.Time) value.Duration { return max(0, now.Sub(s.hear
 // accept moves the side to an event at t that is neither odd nor before the limit.
 func (s *side) accept(source *Source, t, now, arrival value.Time) {
 	s.lead, s.arrived = max(s.lead, t.Sub(arrival)), arrival
-	if t > s.newest {
-		s.newest, s.moved = t, now
-	}
 	// A sensor whose clock is stuck must not keep its windows open for ever.
-	if now.Sub(s.moved) <= source.Policy.Early {
-		s.heard = now
+	if stood := value.Duration(s.stood) + now.Sub(s.heard)/value.Millisecond; t > s.newest {
+		s.newest, s.heard, s.stood = t, now, 0
+	} else if stood <= min(source.Policy.Early, value.Day)/value.Millisecond {
+		s.heard, s.stood = now, int32(stood)
 	}
 }
 
@@ -83,7 +83,7 @@ func (s *side) visit(c *state.Codec) {
 	}
 	state.Number(c, &s.newest)
 	c.Moment(&s.heard)
-	c.Moment(&s.moved)
+	state.Number(c, &s.stood)
 	state.Number(c, &s.arrived)
 	state.Number(c, &s.lead)
 	state.Number(c, &s.patience)

@@ -58,6 +58,7 @@ func (t *Timer) Set(l *Line, due value.Time) {
 	if t.place > 0 {
 		heap.Fix(&l.timers, int(t.place-1))
 	} else {
+		l.ownAgenda()
 		heap.Push(&l.timers, t)
 	}
 	l.wakeSooner()
