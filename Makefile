@@ -3,11 +3,13 @@ export CGO_ENABLED := 0
 VERSION ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.1.0)
 COMMIT  ?= $(shell git rev-parse --short HEAD 2>/dev/null || echo unknown)
 LDFLAGS := -s -w -X weir/agent.version=$(VERSION:v%=%) -X weir/agent.commit=$(COMMIT)
+# weir speaks no HTTP/2, and the code for it would take half a megabyte.
+TAGS    := nethttpomithttp2
 
 .PHONY: build test lint
 
 build:
-	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/weir ./agent/cmd/weir
+	go build -trimpath -tags '$(TAGS)' -ldflags '$(LDFLAGS)' -o bin/weir ./agent/cmd/weir
 
 # RACE=1 adds the race detector, which needs a C compiler.
 test:
@@ -27,7 +29,7 @@ install: build
 
 # For only some: make dist TARGETS=linux_armv7,linux_amd64 FORMATS=deb
 dist:
-	go run ./install/dist -version '$(VERSION:v%=%)' -ldflags '$(LDFLAGS)' -targets '$(TARGETS)' -formats '$(FORMATS)'
+	go run ./install/dist -version '$(VERSION:v%=%)' -ldflags '$(LDFLAGS)' -tags '$(TAGS)' -targets '$(TARGETS)' -formats '$(FORMATS)'
 
 .PHONY: test-arm test-wine test-artifacts
 

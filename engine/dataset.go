@@ -23,8 +23,7 @@ type Stamped struct {
 // dating is the feeds of an input that have the same TIMESTAMP BY. A data set is sorted once for each.
 type dating struct {
 	fingerprint uint64
-	feeds       []*op.Feed
-	rules       []*rule // those that count their events here
+	audience
 	// The last two times, with how many rows had each, and which way the file runs settle a local time that occurs twice.
 	previous, before    value.Time
 	rows, rowsBefore    int
@@ -40,12 +39,6 @@ func (in *input) dating(feed *op.Feed) *dating {
 	}
 	in.datings = append(in.datings, &dating{fingerprint: fingerprint})
 	return in.datings[len(in.datings)-1]
-}
-
-func (d *dating) connect(r *rule, feed *op.Feed, counts bool) {
-	if d.feeds = append(d.feeds, feed); counts {
-		d.rules = append(d.rules, r)
-	}
 }
 
 func (d *dating) settle(s timeline.Stamp) value.Time {
@@ -97,6 +90,7 @@ func (in *input) stamp(index int, event *payload.Event, yield func(Stamped)) (un
 	if in.load(event, nil, 0, uint64(in.stats.Events)); in.repeats() {
 		return 0
 	}
+	in.passed++
 	for i, d := range in.datings {
 		t := Undated
 		if feed := d.feeds[0]; feed.Scan.Time != nil {
@@ -152,10 +146,5 @@ func (e *Engine) PushStamped(s Stamped) {
 	for _, cell := range in.all {
 		*cell, rest, _ = value.Read(rest)
 	}
-	for _, r := range in.datings[which].rules {
-		r.stats.Events++
-	}
-	for _, feed := range in.datings[which].feeds {
-		feed.Push(false)
-	}
+	in.datings[which].push(false)
 }

@@ -41,8 +41,9 @@ type input struct {
 	Input
 	cells
 	decoder *payload.Decoder
-	feeds   []*op.Feed
-	rules   []*rule
+	audience
+	// passed counts the events that this engine's rules have been given.
+	passed  int64
 	datings []*dating
 	stats   InputStats
 	noticed value.Time
@@ -64,13 +65,9 @@ func (e *Engine) newInput(spec Input) *input {
 	return in
 }
 
-func (in *input) connect(r *rule, feed *op.Feed) {
-	in.feeds = append(in.feeds, feed)
-	first := len(in.rules) == 0 || in.rules[len(in.rules)-1] != r
-	if first {
-		in.rules = append(in.rules, r)
-	}
-	in.dating(feed).connect(r, feed, first)
+func (in *input) connect(feed *op.Feed) {
+	d := in.dating(feed)
+	in.feeds, d.feeds = append(in.feeds, feed), append(d.feeds, feed)
 }
 
 // open makes the decoder, once every rule has asked for its cells.
@@ -100,14 +97,9 @@ func (e *Engine) Push(m *Message) error {
 	in.payloads.Put(topic, content)
 	for i := range events {
 		in.load(&events[i], m, now, topic^content+uint64(i))
-		if in.repeats() {
-			continue
-		}
-		for _, r := range in.rules {
-			r.stats.Events++
-		}
-		for _, feed := range in.feeds {
-			feed.Push(m.Retained)
+		if !in.repeats() {
+			in.passed++
+			in.push(m.Retained)
 		}
 	}
 	in.decoder.Release()

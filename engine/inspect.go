@@ -73,6 +73,9 @@ func (e *Engine) Trace(rule, key string) error {
 	r, err := e.namedRule(rule)
 	if err == nil {
 		r.Trace(key)
+		for _, in := range r.inputs {
+			in.regroup()
+		}
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 type rule struct {
 	*op.Rule
 	engine  *Engine
+	inputs  []*input
 	summary Summary
 	stats   RuleStats
 	budget  state.Budget
@@ -37,7 +38,10 @@ func (e *Engine) newRule(name string, job *plan.Job, limits Limits) *rule {
 		},
 	})
 	for _, feed := range r.Feeds {
-		e.input(feed.Scan.Input).connect(r, feed)
+		in := e.input(feed.Scan.Input)
+		if in.connect(feed); !slices.Contains(r.inputs, in) {
+			r.inputs = append(r.inputs, in)
+		}
 	}
 	if e.hooks.Reading != nil {
 		r.plot()
@@ -110,6 +114,15 @@ func (r *rule) refuse() {
 	} else {
 		r.notice(Refused, "an event was refused, as the rule's state takes %d KB: shorten its windows, or raise limits.memory_per_rule", b.Bytes>>10)
 	}
+}
+
+// counts gives the rule's counts. Its events are counted once for all rules, on the inputs.
+func (r *rule) counts() RuleStats {
+	s := r.stats
+	for _, in := range r.inputs {
+		s.Events += in.passed
+	}
+	return s
 }
 
 func (r *rule) keys() (most int) {

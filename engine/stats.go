@@ -67,7 +67,7 @@ type InputStats struct {
 func (e *Engine) Stats() Stats {
 	var all Stats
 	for _, r := range e.rules {
-		s := r.stats
+		s := r.counts()
 		s.Keys, s.Bytes = r.keys(), r.budget.Bytes
 		all.Rules = append(all.Rules, s)
 	}

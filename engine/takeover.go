@@ -22,10 +22,14 @@ func (e *Engine) TakeOver(old *Engine) (report []Carried) {
 		return nil
 	}
 	handOver(old.ownStates(), e.ownStates(), "")
+	inputs := map[string]*input{}
+	for _, in := range old.inputs {
+		inputs[in.Name] = in
+	}
 	for _, in := range e.inputs {
-		if i := slices.IndexFunc(old.inputs, func(o *input) bool { return o.Name == in.Name }); i >= 0 {
-			in.stats = old.inputs[i].stats
-			in.stats.UnknownAliases += old.inputs[i].decoder.UnknownAliases()
+		if before := inputs[in.Name]; before != nil {
+			in.stats = before.stats
+			in.stats.UnknownAliases += before.decoder.UnknownAliases()
 		}
 	}
 	former := map[string]*rule{}
@@ -41,7 +45,7 @@ func (e *Engine) TakeOver(old *Engine) (report []Carried) {
 	for _, r := range e.rules {
 		var states []*op.State
 		if before := former[r.stats.Name]; before != nil {
-			states, r.stats = before.States, before.stats
+			states, r.stats = before.States, before.counts()
 			delete(former, r.stats.Name)
 		}
 		note(r, handOver(states, r.States, "rule changed"))

@@ -45,17 +45,30 @@ func Read(location string) (Files, error) {
 			return nil, err
 		}
 	}
-	files := Files{}
+	files, total := Files{}, 0
+	read := func(name string, optional bool) error {
+		data, err := ReadFile(locate(dir, name))
+		switch total += len(data); {
+		case optional && errors.Is(err, fs.ErrNotExist):
+		case err != nil:
+			return fmt.Errorf("cannot read the rules: %w", err)
+		case total > MaxFolderBytes:
+			return fmt.Errorf("the rules and tables in %s are larger than %d MB together", dir, MaxFolderBytes>>20)
+		default:
+			files[name] = data
+		}
+		return nil
+	}
 	for _, name := range names {
-		if err := files.read(dir, name); err != nil {
+		if err := read(name, false); err != nil {
 			return nil, err
 		}
 	}
-	if err := files.read(dir, StreamsFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := read(StreamsFile, true); err != nil {
 		return nil, err
 	}
 	for _, name := range files.TableNames() {
-		if err := files.read(dir, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := read(name, true); err != nil {
 			return nil, err
 		}
 	}
@@ -111,22 +124,6 @@ func ReadFile(location string) ([]byte, error) {
 		return nil, fmt.Errorf("%s is larger than %d MB, the limit for a rule or a table", location, MaxFileBytes>>20)
 	}
 	return data, err
-}
-
-func (f Files) read(dir, name string) error {
-	data, err := ReadFile(locate(dir, name))
-	if err != nil {
-		return fmt.Errorf("cannot read the rules: %w", err)
-	}
-	f[name] = data
-	total := 0
-	for _, data := range f {
-		total += len(data)
-	}
-	if total > MaxFolderBytes {
-		return fmt.Errorf("the rules and tables in %s are larger than %d MB together", dir, MaxFolderBytes>>20)
-	}
-	return nil
 }
 
 func locate(dir, name string) string {

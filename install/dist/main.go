@@ -36,14 +36,15 @@ func targets() []target {
 
 // release is one run of the command.
 type release struct {
-	version, ldflags string
-	out, scratch     string
+	version, ldflags, tags string
+	out, scratch           string
 }
 
 func main() {
 	var r release
 	flag.StringVar(&r.version, "version", "0.0.0", "the version, without a v")
 	flag.StringVar(&r.ldflags, "ldflags", "", "for go build")
+	flag.StringVar(&r.tags, "tags", "", "for go build")
 	flag.StringVar(&r.out, "out", "dist", "the folder to write")
 	only := flag.String("targets", "", "build only these, such as linux_amd64,linux_armv7")
 	formats := flag.String("formats", "", "write only these, such as deb,tar.gz")

@@ -37,7 +37,7 @@ func (r release) build(t target) error {
 	}
 	built := filepath.Join(r.scratch, program)
 	env := append(strings.Fields(t.env), "CGO_ENABLED=0")
-	if err := run("", env, "go", "build", "-trimpath", "-ldflags", r.ldflags, "-o", built, "./agent/cmd/weir"); err != nil {
+	if err := run("", env, "go", "build", "-trimpath", "-tags", r.tags, "-ldflags", r.ldflags, "-o", built, "./agent/cmd/weir"); err != nil {
 		return err
 	}
 	binary, err := os.ReadFile(built)

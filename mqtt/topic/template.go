@@ -99,6 +99,12 @@ func (t Template) Append(b []byte, values ...string) []byte {
 // It errs only towards yes.
 func (t Template) CouldMatch(f Filter) bool {
 	const hole = "\x00"
+	if len(t.texts) > 0 { // most pairs part at the first level
+		first, _, whole := strings.Cut(t.texts[0], "/")
+		if want := f.levels[0]; (whole || len(t.names) == 0) && want != first && want != "+" && want != "#" {
+			return false
+		}
+	}
 	if len(t.names) > 0 && strings.HasPrefix(strings.Join(f.levels, "/"), Reserved) {
 		return false
 	}

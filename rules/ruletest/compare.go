@@ -18,6 +18,9 @@ func (c clock) compare(wanted, got []result) []string {
 			if (want.time != 0) != timed {
 				continue
 			}
+			for from < len(got) && used[from] {
+				from++
+			}
 			for g := from; g < len(got) && !met[w]; g++ {
 				if !used[g] && want.matches(got[g]) {
 					met[w], used[g] = true, true

@@ -17,7 +17,10 @@ type Feed struct {
 
 	*stream
 	lane *lane
-	time expr.Eval // reads the input's own cells; nil on arrival time
+	wall *timeline.Clock
+	// sorted says that events come at their own time on the wall clock, as in a data set.
+	sorted bool
+	time   expr.Eval // reads the input's own cells; nil on arrival time
 	// line is the wall clock's if the lane follows that. Source is set if the lane has timelines for this feed.
 	line   *timeline.Line
 	source *timeline.Source
@@ -36,7 +39,7 @@ type Feed struct {
 type copied struct{ to, from *value.Value }
 
 func (l *lane) scan(scan *plan.Scan) *stream {
-	f := &Feed{Scan: scan, lane: l}
+	f := &Feed{Scan: scan, lane: l, wall: l.host.Wall, sorted: l.host.DataSet}
 	f.stream = l.origin(scan, f.provide)
 	if i := slices.Index(l.Scans, scan); i >= 0 && l.set != nil {
 		f.source = l.set.Sources[i]
@@ -95,11 +98,25 @@ func (f *Feed) Stamp(arrival value.Time) timeline.Stamp {
 	return timeline.Stamp{First: first, Second: second, Readable: ok}
 }
 
+// Gate gives a cell of the input and the text that it must equal for an event to matter to this feed, if there is
+// such a cell.
+func (f *Feed) Gate() (cell *value.Value, text string) {
+	if f.condition == nil || len(f.consumers) > 1 || f.copies != nil || f.source != nil || f.label != nil {
+		return nil, ""
+	}
+	for _, e := range f.condition.Conjuncts() {
+		for i, arg := range e.Args {
+			if e.Is("=") && arg.Column != nil && e.Args[1-i].Const.Kind() == value.KindText {
+				return f.lane.cell(arg), e.Args[1-i].Const.Text()
+			}
+		}
+	}
+	return nil, ""
+}
+
 // Push takes the input's current event.
 func (f *Feed) Push(retained bool) {
-	host := f.lane.host
-	now := host.Wall.Now
-	row := f.row
+	now, row := f.wall.Now, f.row
 	row.Time, row.Line, row.Retained = now, f.line, retained
 	for _, c := range f.copies {
 		*c.to = *c.from
@@ -114,13 +131,13 @@ func (f *Feed) Push(retained bool) {
 	case f.source != nil:
 		f.lane.set.Push(f.source, f.keys.key(), f.Stamp(now))
 		return
-	case f.time == nil || host.DataSet:
+	case f.time == nil || f.sorted:
 	default:
 		if stamp := f.Stamp(now); stamp.Readable {
 			row.Time = stamp.Settle(f.previous, now)
 			f.previous = row.Time
 		} else {
-			host.Report(timeline.Report{Incident: timeline.NoTime, Line: now})
+			f.lane.host.Report(timeline.Report{Incident: timeline.NoTime, Line: now})
 		}
 	}
 	f.emit()

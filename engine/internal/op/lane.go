@@ -17,6 +17,8 @@ type stream struct {
 	row       *timeline.Row
 	env       *expr.Env
 	consumers []func()
+	// condition is that of a filter among the consumers.
+	condition *plan.Expr
 	// provide makes the cell for one of the node's own columns. Columns that nobody reads cost nothing.
 	provide func(*plan.Column) *value.Value
 }

@@ -21,6 +21,7 @@ func fill(columns []computed) {
 func (l *lane) filter(node *plan.Filter) *stream {
 	in := l.input(node, 0)
 	out, passes := in.next(), l.compile(node.Condition, in)
+	in.condition = node.Condition
 	l.probe(node.Clause, node.Condition, in)
 	in.subscribe(func() {
 		if passes().True() {
