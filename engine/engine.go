@@ -91,7 +91,7 @@ func (e *Engine) input(planned *plan.Input) *input {
 func (e *Engine) Summaries() []*Summary {
 	list := make([]*Summary, len(e.rules))
 	for i, r := range e.rules {
-		list[i] = &r.summary
+		list[i] = r.summary
 	}
 	return list
 }

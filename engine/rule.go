@@ -16,7 +16,7 @@ type rule struct {
 	*op.Rule
 	engine  *Engine
 	inputs  []*input
-	summary Summary
+	summary *Summary // apart, so that holding it does not hold the engine
 	stats   RuleStats
 	budget  state.Budget
 	// noticed is the wall time at which each cause was last put into words.

@@ -39,8 +39,8 @@ type Select struct {
 	Bounds          []string
 }
 
-func summarize(name string, job *plan.Job, firstIndex int) Summary {
-	summary := Summary{Name: name, Warnings: job.Warnings, Extensions: job.Extensions}
+func summarize(name string, job *plan.Job, firstIndex int) *Summary {
+	summary := &Summary{Name: name, Warnings: job.Warnings, Extensions: job.Extensions}
 	for _, input := range job.Inputs {
 		summary.Inputs = append(summary.Inputs, input.Name)
 	}

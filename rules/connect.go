@@ -170,6 +170,19 @@ func (l *loader) checkLoops(selects []*engine.Select) {
 			readers[in] = append(readers[in], s)
 		}
 	}
+	known := map[string][]*Input{}
+	reached := func(r *route) []*Input {
+		key := fmt.Sprintf("%q %#v", r.Broker, r.template)
+		if _, ok := known[key]; !ok {
+			known[key] = nil
+			for _, in := range l.set.Inputs {
+				if in.Broker == r.Broker && slices.ContainsFunc(in.Filters, r.template.CouldMatch) {
+					known[key] = append(known[key], in)
+				}
+			}
+		}
+		return known[key]
+	}
 	var trail []*engine.Select
 	seen := map[*engine.Select]bool{}
 	var visit func(*engine.Select)
@@ -179,10 +192,7 @@ func (l *loader) checkLoops(selects []*engine.Select) {
 			return
 		}
 		seen[s], trail = true, append(trail, s)
-		for _, in := range l.set.Inputs {
-			if in.Broker != r.Broker || !slices.ContainsFunc(in.Filters, r.template.CouldMatch) {
-				continue
-			}
+		for _, in := range reached(r) {
 			for _, reader := range readers[in] {
 				if start := slices.Index(trail, reader); start >= 0 {
 					l.refuseLoop(trail[start:], in)
