@@ -17,10 +17,10 @@ func TuneRuntime() {
 	paceCollector(0)
 }
 
-// paceCollector lets garbage grow to about 3 MB beyond a small live heap, and to a fifth of a large one.
+// paceCollector lets garbage grow to about 3 MB beyond a small live heap, and to an eighth of a large one.
 func paceCollector(live uint64) {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(int(max(20, min(300<<20/max(live, 1), 60))))
+		debug.SetGCPercent(int(max(12, min(300<<20/max(live, 1), 60))))
 	}
 }
 
