@@ -35,7 +35,7 @@ func TestConfigDefaultsAndEnvironment(t *testing.T) {
 		{c.Rules, filepath.Join(dir, "rules")}, {c.State, filepath.Join(dir, "state")}, {cloud.CAFile, filepath.Join(dir, "ca.pem")},
 		{local.ClientID, "weir-plant-7"}, {local.Status, "weir/plant-7/status"}, {cloud.Status, ""},
 		{local.Username, "u$1${x}"}, {local.Password, "a: #b ${c}"}, {c.Vars["limit"].Int(), int64(7)},
-		{c.Limits.OutboxSize, Size(3 << 29)}, {c.Limits.RuleKeys, 200_000}, {c.Limits.RuleMemory.String(), "48 MB"},
+		{c.Limits.OutboxSize, Size(3 << 29)}, {c.Limits.RuleKeys, 200_000}, {c.Limits.RuleMemory.String(), "80 MB"},
 	} {
 		if pair[0] != pair[1] {
 			t.Errorf("got %v, want %v", pair[0], pair[1])

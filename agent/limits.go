@@ -26,8 +26,9 @@ type Limits struct {
 }
 
 const (
-	defaultRuleKeys   = 200_000
-	defaultRuleMemory = 48 << 20
+	defaultRuleKeys = 200_000
+	// defaultRuleMemory holds a window or an alarm for 100,000 keys. A small machine gives a rule less.
+	defaultRuleMemory = 80 << 20
 	// mostDepth keeps what nests within the stack, and mostPayload is MQTT's own limit.
 	mostDepth   = 10_000
 	mostPayload = 256 << 20
@@ -41,7 +42,7 @@ func (l *Limits) complete(doc *settings.Document) {
 	checkLimit(doc, "keys_per_rule", l.RuleKeys, 1, math.MaxInt)
 	checkLimit(doc, "memory_per_rule", l.RuleMemory, 1<<10, math.MaxInt64)
 	checkLimit(doc, "outbox_size", l.OutboxSize, 1<<10, math.MaxInt64)
-	l.RuleKeys, l.RuleMemory = cmp.Or(l.RuleKeys, defaultRuleKeys), cmp.Or(l.RuleMemory, defaultRuleMemory)
+	l.RuleKeys, l.RuleMemory = cmp.Or(l.RuleKeys, defaultRuleKeys), cmp.Or(l.RuleMemory, min(defaultRuleMemory, installedMemory()/8*3))
 }
 
 func checkLimit[T int | Size](doc *settings.Document, key string, limit, least, most T) {

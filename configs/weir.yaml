@@ -42,5 +42,5 @@ brokers:
 #  rule_size: 1MB
 #  rule_depth: 200
 #  keys_per_rule: 200000
-#  memory_per_rule: 48MB
+#  memory_per_rule: 80MB        # or 3/8 of the RAM, if that is less
 #  outbox_size: 256MB

@@ -2,6 +2,7 @@ package agent
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"strings"
 
@@ -28,4 +29,13 @@ func releaseProgram() {
 			start, end = 0, 0
 		}
 	}
+}
+
+// installedMemory gives the size of the machine's RAM.
+func installedMemory() Size {
+	var info unix.Sysinfo_t
+	if unix.Sysinfo(&info) != nil {
+		return math.MaxInt64
+	}
+	return Size(info.Totalram) * Size(info.Unit)
 }
