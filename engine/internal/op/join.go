@@ -30,8 +30,19 @@ type joinSide struct {
 	only    expr.Eval
 	layout  state.Layout
 	columns []computed
-	// A row at t can match the other side's rows from t+from to t+to.
+	// A row that counts from t can match the other side's rows from t+from to t+to.
 	from, to value.Duration
+	since    expr.Eval
+}
+
+// time gives the time that the side's current row counts from.
+func (s *joinSide) time() value.Time {
+	if s.since != nil {
+		if t := s.since(); !t.IsNull() {
+			return min(t.Time(), s.in.row.Time)
+		}
+	}
+	return s.in.row.Time
 }
 
 // meeting is the rows that one key has on each side, in time order.
@@ -52,13 +63,14 @@ func (r *joinRow) size() int { return int(unsafe.Sizeof(*r)) + value.SizeOf(r.va
 
 func (l *lane) join(node *plan.Join) *stream {
 	j := &join{Join: node, lane: l, table: newTable[meeting](l)}
-	j.sides[0].from, j.sides[0].to, j.sides[1].from, j.sides[1].to = node.Low, node.High, -node.High, -node.Low
+	j.sides = [2]joinSide{{from: node.Low, to: node.High}, {from: -node.High, to: -node.Low}}
 	for i := range j.sides {
 		s := &j.sides[i]
 		s.in = l.input(node, i)
 		s.keys, s.only = newKeyer(l.compileAll(node.Keys[i], s.in), true), l.compile(node.Only[i], s.in)
 		s.in.subscribe(func() { j.push(i) })
 	}
+	j.sides[0].since = l.compile(node.Since, j.sides[0].in)
 	j.out = l.origin(node, func(c *plan.Column) *value.Value {
 		s := &j.sides[c.Index]
 		column := computed{s.layout.Add(c.Print.Loose), l.compile(c.From[0], s.in)}
@@ -84,10 +96,11 @@ func (j *join) push(side int) {
 		return
 	}
 	fill(own.columns)
-	kept := joinRow{time: row.Time}
+	kept := joinRow{time: own.time()}
+	first, last := kept.time.Add(own.from), kept.time.Add(own.to)
 	if e := j.table.Find(value.Borrow(key)); e != nil {
 		rows := e.State.rows[1-side]
-		for i := firstFrom(rows, row.Time.Add(own.from)); i < len(rows) && rows[i].time <= row.Time.Add(own.to); i++ {
+		for i := firstFrom(rows, first); i < len(rows) && rows[i].time <= last; i++ {
 			other.layout.Put(rows[i].values)
 			*j.out.row = *row
 			j.out.row.Time = max(row.Time, rows[i].time)
@@ -97,7 +110,7 @@ func (j *join) push(side int) {
 			}
 		}
 	}
-	if own.to < 0 { // no later row can match
+	if last < row.Time { // no later row can match
 		if outer && !kept.matched {
 			j.unmatched(*row)
 		}
@@ -106,7 +119,7 @@ func (j *join) push(side int) {
 	if e := j.table.Use(key); e != nil && j.table.Budget.Grant() {
 		m := j.meeting(e)
 		kept.values = own.layout.Capture()
-		m.rows[side] = slices.Insert(m.rows[side], firstFrom(m.rows[side], row.Time+1), kept)
+		m.rows[side] = slices.Insert(m.rows[side], firstFrom(m.rows[side], kept.time+1), kept)
 		j.table.Grow(e, kept.size())
 		m.arm(row.Line)
 	}

@@ -24,6 +24,8 @@ type Expr struct {
 	size   int // how many nodes it would have as a tree
 	values int // how many it holds, if it is a record that the job builds
 	faulty bool
+	// unit is set on DATEDIFF between two joined rows, whose times are its Args.
+	unit value.Duration
 }
 
 // Column is a value that a node provides for each row, to that node's consumers and those after them.

@@ -105,6 +105,9 @@ type Join struct {
 	Keys      [2][]*Expr
 	Low, High value.Duration
 	On        *Expr
+	// Since, if set, is the time that High counts from, in place of the left row's own. After an earlier join,
+	// that row may be later than the source that the bound names.
+	Since *Expr
 	// Only is what ON asks of one side alone. A row that fails it is neither kept nor tried with the other side's.
 	Only [2]*Expr
 

@@ -86,20 +86,3 @@ func numeric(e *Expr) *Expr {
 	}}, e)
 	return converted.at(e.Span)
 }
-
-// elapsed is DATEDIFF between the times of two joined rows: exact, where DATEDIFF of datetimes counts boundaries.
-func elapsed(unit value.Duration, from, to *Expr) *Expr {
-	return call(&expr.Func{Name: "elapsed " + unit.String(), Bind: func(_ *expr.Env, args []expr.Operand) (expr.Eval, error) {
-		return func() value.Value {
-			from, to := args[0].Eval(), args[1].Eval()
-			if from.IsNull() || to.IsNull() {
-				return value.Value{}
-			}
-			d := to.Time().Sub(from.Time())
-			if d%unit == 0 {
-				return value.Int(int64(d / unit))
-			}
-			return value.Float(float64(d) / float64(unit))
-		}, nil
-	}}, from, to)
-}

@@ -4,8 +4,8 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
+	"weir/engine/internal/expr"
 	"weir/engine/value"
 )
 
@@ -19,8 +19,8 @@ func (s scope) timeBound(join *Join, e *Expr) (exact bool) {
 	if len(args) == 2 && args[0].IsConst() {
 		op, args = strings.NewReplacer("<", ">", ">", "<").Replace(op), []*Expr{args[1], args[0]}
 	}
-	unit, ok := elapsedUnit(args[0])
-	if !ok {
+	unit := args[0].unit
+	if unit == 0 {
 		return false
 	}
 	var limits []value.Duration
@@ -51,15 +51,34 @@ func (s scope) timeBound(join *Join, e *Expr) (exact bool) {
 	}
 	// After an earlier join, the left row may be later than the source that the condition names.
 	slack := s.sources[slices.IndexFunc(s.sources, func(src *source) bool { return src.time.Print == from.Print })].slack
-	join.Low, join.High = max(join.Low, low-slack), min(join.High, high)
-	return slack == 0 && from.Column.From[0].RowTime
+	since := uncarried(from)
+	exact = slack == 0 && since.RowTime
+	if exact {
+		since = nil
+	}
+	join.Low = max(join.Low, low-slack)
+	if high < join.High {
+		join.High, join.Since = high, since
+	}
+	return exact
 }
 
-func elapsedUnit(e *Expr) (value.Duration, bool) {
-	if e.Func == nil {
-		return 0, false
+// elapsed is DATEDIFF between the times of two joined rows: exact, where DATEDIFF of datetimes counts boundaries.
+func elapsed(unit value.Duration, from, to *Expr) *Expr {
+	bind := func(_ *expr.Env, args []expr.Operand) (expr.Eval, error) {
+		return func() value.Value {
+			from, to := args[0].Eval(), args[1].Eval()
+			if from.IsNull() || to.IsNull() {
+				return value.Value{}
+			}
+			d := to.Time().Sub(from.Time())
+			if d%unit == 0 {
+				return value.Int(int64(d / unit))
+			}
+			return value.Float(float64(d) / float64(unit))
+		}, nil
 	}
-	text, ok := strings.CutPrefix(e.Func.Name, "elapsed ")
-	unit, err := time.ParseDuration(text)
-	return value.DurationOf(unit), ok && err == nil
+	e := call(&expr.Func{Name: "elapsed " + unit.String(), Bind: bind}, from, to)
+	e.unit = unit
+	return e
 }
