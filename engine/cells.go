@@ -16,7 +16,7 @@ import (
 type cells struct {
 	topicColumns []string
 	wants        []*payload.Want
-	// all lists every cell. Each is also in just one of the fields below.
+	// all lists every cell. Each is also in at most one of the fields below.
 	all              []*value.Value
 	fields           []fieldCell
 	fromTopic        []fieldCell
@@ -27,7 +27,7 @@ type cells struct {
 	record []value.Field
 }
 
-// fieldCell is filled from a slot of the event, or a column of the topic, by following a path within it.
+// fieldCell is filled from a column of the topic, or by following a path within a slot of the event.
 type fieldCell struct {
 	cell    *value.Value
 	index   int
@@ -35,62 +35,66 @@ type fieldCell struct {
 	arrival bool // it is the arrival time if the payload lacks it
 }
 
+func newCells(topicColumns []string) cells {
+	return cells{topicColumns: topicColumns, byPath: map[string]*value.Value{}, slots: map[string]int{}}
+}
+
 // cell gives the cell for a column of a scan.
 func (c *cells) cell(column *plan.Column) *value.Value {
-	key := strings.ToLower(fmt.Sprint(column.Part, strings.Join(column.Path, "\x00")))
-	cell, known := c.byPath[key]
-	if !known {
-		if c.byPath == nil {
-			c.byPath, c.slots = map[string]*value.Value{}, map[string]int{}
-		}
-		cell = new(value.Value)
-		c.byPath[key], c.all = cell, append(c.all, cell)
+	slot := -1
+	if column.Part == 0 && c.topicColumn(column.Path[0]) < 0 {
+		slot = c.slot(column.Path[0])
+		widen(c.wants[slot], column.Path[1:], column.Named && !isArrival(column.Path[0]))
 	}
-	switch column.Part {
-	case plan.WholeEvent:
+	key := strings.ToLower(fmt.Sprint(column.Part, strings.Join(column.Path, "\x00")))
+	if cell := c.byPath[key]; cell != nil {
+		return cell
+	}
+	cell := new(value.Value)
+	c.byPath[key] = cell
+	c.all = append(c.all, cell)
+	switch {
+	case column.Part == plan.WholeEvent:
 		c.whole = cell
-	case plan.EventTopic:
+	case column.Part == plan.EventTopic:
 		c.topic = cell
-	case plan.EventID:
+	case column.Part == plan.EventID:
 		c.id = cell
-	default:
-		c.addField(cell, column, known)
+	case slot >= 0:
+		c.fields = append(c.fields, fieldCell{cell: cell, index: slot, within: column.Path[1:], arrival: isArrival(column.Path[0])})
+	case len(column.Path) == 1: // a topic's column has no members, so those stay NULL
+		c.fromTopic = append(c.fromTopic, fieldCell{cell: cell, index: c.topicColumn(column.Path[0])})
 	}
 	return cell
 }
 
-func (c *cells) addField(cell *value.Value, column *plan.Column, known bool) {
-	name := strings.ToLower(column.Path[0])
-	f := fieldCell{cell: cell, index: c.topicColumn(name), within: column.Path[1:], arrival: name == "eventenqueuedutctime" || name == "eventprocessedutctime"}
-	if f.index >= 0 {
-		if !known {
-			c.fromTopic = append(c.fromTopic, f)
-		}
-		return
-	}
-	var wanted bool
-	if f.index, wanted = c.slots[name]; !wanted {
-		f.index = len(c.wants)
-		c.slots[name], c.wants = f.index, append(c.wants, &payload.Want{Name: column.Path[0], Optional: true})
-	}
-	widen(c.wants[f.index], f.within, !wanted, column.Named && !f.arrival)
-	if !known {
-		c.fields = append(c.fields, f)
-	}
+func isArrival(name string) bool {
+	return strings.EqualFold(name, "EventEnqueuedUtcTime") || strings.EqualFold(name, "EventProcessedUtcTime")
 }
 
-// widen makes a want cover a path within it. A fresh want covers nothing yet.
-func widen(want *payload.Want, path []string, fresh, named bool) {
-	want.Optional = want.Optional && !named
-	if len(path) == 0 || !fresh && len(want.Members) == 0 {
-		want.Members = nil
+// slot gives the index of a field's want, which it adds if need be.
+func (c *cells) slot(name string) int {
+	key := strings.ToLower(name)
+	if _, wanted := c.slots[key]; !wanted {
+		c.slots[key] = len(c.wants)
+		c.wants = append(c.wants, &payload.Want{Name: name, Optional: true})
+	}
+	return c.slots[key]
+}
+
+// widen makes a want cover a path within it.
+func widen(want *payload.Want, path []string, required bool) {
+	want.Optional = want.Optional && !required
+	if len(path) == 0 {
+		want.Whole = true
 		return
 	}
 	i := slices.IndexFunc(want.Members, func(w *payload.Want) bool { return strings.EqualFold(w.Name, path[0]) })
-	if fresh = i < 0; fresh {
-		i, want.Members = len(want.Members), append(want.Members, &payload.Want{Name: path[0], Optional: true})
+	if i < 0 {
+		i = len(want.Members)
+		want.Members = append(want.Members, &payload.Want{Name: path[0], Optional: true})
 	}
-	widen(want.Members[i], path[1:], fresh, named)
+	widen(want.Members[i], path[1:], required)
 }
 
 func (c *cells) topicColumn(name string) int {
@@ -112,9 +116,7 @@ func (c *cells) load(event *payload.Event, m *Message, arrival value.Time, seria
 		*f.cell = v
 	}
 	for _, f := range c.fromTopic {
-		if len(f.within) == 0 {
-			*f.cell = value.Text(m.Columns[f.index])
-		}
+		*f.cell = value.Text(m.Columns[f.index])
 	}
 	if c.whole != nil {
 		c.loadWhole(event.Record, m)

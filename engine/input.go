@@ -56,7 +56,7 @@ type input struct {
 
 func (e *Engine) newInput(spec Input) *input {
 	clock := &e.waitingOn(spec.Link).Now
-	in := &input{Input: spec, stats: InputStats{Name: spec.Name}, cells: cells{topicColumns: spec.Columns},
+	in := &input{Input: spec, stats: InputStats{Name: spec.Name}, cells: newCells(spec.Columns),
 		payloads: state.Recent{Capacity: recentTopics, Clock: clock},
 		events:   state.Recent{Capacity: recentEvents, Age: recentAge, Clock: clock}}
 	for _, path := range spec.Dedupe {

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -203,5 +204,18 @@ func TestAnInputOutlivesItsMemoryOfTopics(t *testing.T) {
 	}
 	if results != topics {
 		t.Errorf("%d results for %d topics", results, topics)
+	}
+}
+
+func TestAMisspeltMemberIsMissedThoughItsRecordIsReadWhole(t *testing.T) {
+	for _, columns := range []string{"env, env.tmep", "env.tmep, env"} {
+		r := start(t, "SELECT "+columns+" FROM input")
+		r.pushMessage(engine.Message{Payload: []byte(`{"env":{"temp":21}}`)})
+		if got := fmt.Sprint(r.Stats().Inputs[0].Missing); got != "[{env.tmep env.temp}]" {
+			t.Errorf("%s: missing %s", columns, got)
+		}
+		if !slices.Contains(r.results[0].cells, "{21}") {
+			t.Errorf("%s gave %v", columns, r.results)
+		}
 	}
 }

@@ -36,8 +36,9 @@ const (
 // Want is a field that some rule names. Names match in any letter case.
 type Want struct {
 	Name string
-	// Members are the only parts of the field that are read. With none, all of it is.
+	// Members are the parts of the field that are named. Only they are read, unless there are none or Whole is set.
 	Members []*Want
+	Whole   bool
 	// Optional says that the field is not missed if no message carries it.
 	Optional bool
 }

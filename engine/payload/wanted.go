@@ -91,7 +91,7 @@ func (w *wanted) newShape(wants []*Want) shape {
 			s.members = append(s.members, *at)
 		}
 		m := *at
-		m.all = m.all || len(want.Members) == 0
+		m.all = m.all || want.Whole || len(want.Members) == 0
 		m.required = m.required || !want.Optional
 		inner[m] = append(inner[m], want.Members...)
 	}
