@@ -36,10 +36,12 @@ func (a *audience) group() {
 		}
 		i := slices.IndexFunc(a.gates, func(g gate) bool { return g.cell == cell })
 		if i < 0 {
-			i, a.gates = len(a.gates), append(a.gates, gate{cell: cell, byText: map[string][]*op.Feed{}})
+			i = len(a.gates)
+			a.gates = append(a.gates, gate{cell: cell, byText: map[string][]*op.Feed{}})
 		}
 		g := &a.gates[i]
-		g.byText[text], g.all = append(g.byText[text], feed), append(g.all, feed)
+		g.byText[text] = append(g.byText[text], feed)
+		g.all = append(g.all, feed)
 	}
 }
 

@@ -65,7 +65,8 @@ func (e *Engine) Checkpoint(write func(chunk []byte) error) (err error) {
 	var encoded bytes.Buffer
 	e.eachPart(func(name partName, s *op.State) {
 		state.Save(s, func(entries []byte) {
-			if encoded.Reset(); err == nil {
+			encoded.Reset()
+			if err == nil {
 				err = cbor.MarshalToBuffer(chunk{Part: name, Entries: entries}, &encoded)
 			}
 			if err == nil {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 
 	"weir/engine/internal/plan"
@@ -55,16 +56,16 @@ func (e *Engine) Now() value.Time { return e.wall.Now }
 func (e *Engine) Advance(wall value.Time, waited value.Duration) {
 	wall = max(wall, e.wall.Now)
 	if e.dataSet {
-		if waited = wall.Sub(e.wall.Now); e.wall.Now == 0 {
-			waited = 0
-		}
+		waited = wall.Sub(cmp.Or(e.wall.Now, wall))
 	}
 	for _, c := range e.clocks {
-		if c.target = c.Now; c.running {
+		c.target = c.Now
+		if c.running {
 			c.target = c.Now.Add(waited)
 		}
 	}
-	e.clocks[0].target, e.wall.Line.Leap = wall, wall.Add(-waited)
+	e.clocks[0].target = wall
+	e.wall.Line.Leap = wall.Add(-waited)
 	// The clocks move together, stopping at each timer, so that nothing depends on how often Advance is called.
 	for {
 		var first *clock

@@ -41,6 +41,7 @@ func (in *input) dating(feed *op.Feed) *dating {
 	return in.datings[len(in.datings)-1]
 }
 
+// settle gives the time of the next row, choosing between the two readings of a repeated hour.
 func (d *dating) settle(s timeline.Stamp) value.Time {
 	t := s.First
 	if s.First != s.Second {
@@ -48,8 +49,10 @@ func (d *dating) settle(s timeline.Stamp) value.Time {
 			d.backwards = d.previous > s.Second
 		}
 		last := s.Second
-		if t = s.Settle(d.previous, timeline.Never); d.backwards {
-			t, last = -timeline.Stamp{First: -s.Second, Second: -s.First}.Settle(-d.previous, timeline.Never), s.First
+		t = s.Settle(d.previous, timeline.Never)
+		if d.backwards { // the same choice, with time reversed
+			mirrored := timeline.Stamp{First: -s.Second, Second: -s.First}
+			t, last = -mirrored.Settle(-d.previous, timeline.Never), s.First
 		}
 		// An hourly log never steps back: it has twice the usual rows for one time.
 		if t == d.previous && d.rows >= d.rowsBefore && t-d.before == last-t {
@@ -87,7 +90,8 @@ func (e *Engine) StampRecord(input int, record value.Value, yield func(Stamped))
 }
 
 func (in *input) stamp(index int, event *payload.Event, yield func(Stamped)) (untimed int) {
-	if in.load(event, nil, 0, uint64(in.stats.Events)); in.repeats() {
+	in.load(event, nil, 0, uint64(in.stats.Events))
+	if in.repeats() {
 		return 0
 	}
 	in.passed++

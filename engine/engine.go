@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"strings"
 
 	"weir/engine/internal/op"
@@ -33,13 +32,17 @@ type Engine struct {
 // New compiles spec. If its rules are at fault, the error is a sql.Errors with every fault of every rule. All
 // links start down.
 func New(spec Spec, hooks Hooks) (*Engine, error) {
-	e := &Engine{hooks: hooks, dataSet: spec.DataSet, clocks: []*clock{{Clock: timeline.NewClock(0), running: true}}, up: map[string]bool{}, byPlan: map[*plan.Input]*input{}}
-	e.wall = e.clocks[0].Clock
+	wall := timeline.NewClock(0)
+	e := &Engine{
+		hooks: hooks, dataSet: spec.DataSet, wall: wall, clocks: []*clock{{Clock: wall, running: true}},
+		up: map[string]bool{}, byPlan: map[*plan.Input]*input{},
+	}
 	catalog := e.catalog(spec)
 	var faults sql.Errors
 	for _, source := range spec.Rules {
 		job, found := plan.Plan(source.File, source.Script, catalog)
-		if faults = append(faults, found...); len(faults) == 0 {
+		faults = append(faults, found...)
+		if len(faults) == 0 {
 			e.rules = append(e.rules, e.newRule(source.Name, job, spec.Limits))
 		}
 	}
@@ -94,11 +97,4 @@ func (e *Engine) Summaries() []*Summary {
 		list[i] = r.summary
 	}
 	return list
-}
-
-func (e *Engine) findRule(name string) *rule {
-	if i := slices.IndexFunc(e.rules, func(r *rule) bool { return strings.EqualFold(r.stats.Name, name) }); i >= 0 {
-		return e.rules[i]
-	}
-	return nil
 }

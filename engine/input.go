@@ -46,7 +46,7 @@ type input struct {
 	passed  int64
 	datings []*dating
 	stats   InputStats
-	noticed value.Time
+	noticed throttle
 
 	payloads, events state.Recent
 	identity         []*value.Value
@@ -67,7 +67,8 @@ func (e *Engine) newInput(spec Input) *input {
 
 func (in *input) connect(feed *op.Feed) {
 	d := in.dating(feed)
-	in.feeds, d.feeds = append(in.feeds, feed), append(d.feeds, feed)
+	in.feeds = append(in.feeds, feed)
+	d.feeds = append(d.feeds, feed)
 }
 
 // open makes the decoder, once every rule has asked for its cells.
@@ -89,8 +90,9 @@ func (e *Engine) Push(m *Message) error {
 	}
 	events, err := in.decoder.Decode(m.Topic, m.Payload, now)
 	if err != nil {
-		if in.stats.Bad++; in.stats.Bad == 1 || max(now.Sub(in.noticed), in.noticed.Sub(now)) >= value.Second {
-			in.stats.LastError, in.noticed = fmt.Sprintf("%.200q: %v", m.Topic, err), now
+		in.stats.Bad++
+		if in.noticed.allows(now, in.stats.Bad) {
+			in.stats.LastError = fmt.Sprintf("%.200q: %v", m.Topic, err)
 		}
 		return err
 	}

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"weir/engine/internal/op"
 	"weir/engine/spell"
@@ -98,4 +100,11 @@ func (e *Engine) namedRule(name string) (*rule, error) {
 		names = append(names, r.stats.Name)
 	}
 	return nil, fmt.Errorf("no rule is named %q: %s", name, spell.Remedy(name, names, "weir status lists the rules"))
+}
+
+func (e *Engine) findRule(name string) *rule {
+	if i := slices.IndexFunc(e.rules, func(r *rule) bool { return strings.EqualFold(r.stats.Name, name) }); i >= 0 {
+		return e.rules[i]
+	}
+	return nil
 }

@@ -22,8 +22,10 @@ const (
 
 // String gives a short phrase for what was counted.
 func (c Cause) String() string {
-	return [Causes]string{"NULL conversions", "rows dropped by CREATE TABLE", "events with no readable time", "events out of order",
-		"late events", "events with an odd time", "events dropped by policy", "events after running on", "timeline restarts", "events refused by a limit"}[c]
+	return [Causes]string{
+		"NULL conversions", "rows dropped by CREATE TABLE", "events with no readable time", "events out of order", "late events",
+		"events with an odd time", "events dropped by policy", "events after running on", "timeline restarts", "events refused by a limit",
+	}[c]
 }
 
 // Name gives a label for programs.
@@ -78,4 +80,20 @@ func (e *Engine) Stats() Stats {
 		all.Inputs = append(all.Inputs, s)
 	}
 	return all
+}
+
+// counts gives the rule's counts. Its events are counted once for all rules, on the inputs.
+func (r *rule) counts() RuleStats {
+	s := r.stats
+	for _, in := range r.inputs {
+		s.Events += in.passed
+	}
+	return s
+}
+
+func (r *rule) keys() (most int) {
+	for _, s := range r.States {
+		most = max(most, s.Len())
+	}
+	return most
 }

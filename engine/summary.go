@@ -56,7 +56,8 @@ func summarize(name string, job *plan.Job, firstIndex int) *Summary {
 			if scan.Time != nil {
 				clock = "event time, from " + job.File.Quote(scan.Time.Span)
 			}
-			s.Inputs, clocks = appendNew(s.Inputs, scan.Input.Name), appendNew(clocks, clock)
+			s.Inputs = appendNew(s.Inputs, scan.Input.Name)
+			clocks = appendNew(clocks, clock)
 		}
 		s.Clock = strings.Join(clocks, "; ")
 		for _, split := range out.Splits {

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"weir/engine/internal/op"
-	"weir/engine/internal/plan"
 	"weir/engine/internal/state"
 )
 
@@ -21,7 +20,7 @@ func (e *Engine) TakeOver(old *Engine) (report []Carried) {
 	if old == nil {
 		return nil
 	}
-	handOver(old.ownStates(), e.ownStates(), "")
+	handOver("", old.ownStates(), e.ownStates(), "")
 	inputs := map[string]*input{}
 	for _, in := range old.inputs {
 		inputs[in.Name] = in
@@ -36,53 +35,57 @@ func (e *Engine) TakeOver(old *Engine) (report []Carried) {
 	for _, r := range old.rules {
 		former[r.stats.Name] = r
 	}
-	note := func(r *rule, list []Carried) {
-		for _, c := range list {
-			c.Rule = r.stats.Name
-			report = append(report, c)
-		}
-	}
 	for _, r := range e.rules {
 		var states []*op.State
 		if before := former[r.stats.Name]; before != nil {
 			states, r.stats = before.States, before.counts()
 			delete(former, r.stats.Name)
 		}
-		note(r, handOver(states, r.States, "rule changed"))
+		report = append(report, handOver(r.stats.Name, states, r.States, "rule changed")...)
 	}
 	for _, r := range old.rules {
 		if former[r.stats.Name] != nil {
-			note(r, handOver(r.States, nil, "rule removed"))
+			report = append(report, handOver(r.stats.Name, r.States, nil, "rule removed")...)
 		}
 	}
 	return report
 }
 
-// handOver moves each old state to the new one that fits it, and clears alarms that have none with a reason.
-func handOver(old, next []*op.State, reason string) (report []Carried) {
-	// Exact matches go first: of two steps that differ only in a constant, either may be the one that was removed.
-	from, heir := map[*op.State]*op.State{}, map[*op.State]*op.State{}
-	for _, fingerprint := range []func(plan.Print) uint64{func(p plan.Print) uint64 { return p.Exact }, func(p plan.Print) uint64 { return p.Loose }} {
+// pair finds the new state that fits each old one, and the reverse. Exact matches go first: of two steps that
+// differ only in a constant, either may be the one that was removed.
+func pair(old, next []*op.State) (heir, from map[*op.State]*op.State) {
+	heir, from = map[*op.State]*op.State{}, map[*op.State]*op.State{}
+	pairBy := func(fingerprint func(*op.State) uint64) {
 		free := map[uint64][]*op.State{}
 		for _, s := range old {
 			if heir[s] == nil {
-				free[fingerprint(s.Print)] = append(free[fingerprint(s.Print)], s)
+				free[fingerprint(s)] = append(free[fingerprint(s)], s)
 			}
 		}
 		for _, s := range next {
-			if fits := free[fingerprint(s.Print)]; from[s] == nil && len(fits) > 0 {
-				from[s], heir[fits[0]], free[fingerprint(s.Print)] = fits[0], s, fits[1:]
+			if fits := free[fingerprint(s)]; from[s] == nil && len(fits) > 0 {
+				from[s], heir[fits[0]] = fits[0], s
+				free[fingerprint(s)] = fits[1:]
 			}
 		}
 	}
+	pairBy(func(s *op.State) uint64 { return s.Print.Exact })
+	pairBy(func(s *op.State) uint64 { return s.Print.Loose })
+	return heir, from
+}
+
+// handOver moves each old state to the new one that fits it, and clears alarms that have none with a reason.
+func handOver(rule string, old, next []*op.State, reason string) (report []Carried) {
+	heir, from := pair(old, next)
 	for _, s := range old {
-		if heir[s] == nil && s.Reported() {
-			report = append(report, Carried{Operator: s.Name, Keys: s.Len()})
+		var successor *op.Alarm
+		if heir[s] != nil {
+			successor = heir[s].Alarm
+		} else if s.Reported() {
+			report = append(report, Carried{Rule: rule, Operator: s.Name, Keys: s.Len()})
 		}
-		if s.Alarm != nil && heir[s] != nil {
-			s.Alarm.Retire(heir[s].Alarm, reason)
-		} else if s.Alarm != nil {
-			s.Alarm.Retire(nil, reason)
+		if s.Alarm != nil {
+			s.Alarm.Retire(successor, reason)
 		}
 	}
 	for _, s := range next {
@@ -91,7 +94,7 @@ func handOver(old, next []*op.State, reason string) (report []Carried) {
 			state.Save(from[s], func(chunk []byte) { kept = state.Load(s, chunk) == nil && kept })
 		}
 		if s.Reported() && (kept || !slices.ContainsFunc(report, func(c Carried) bool { return c.Operator == s.Name })) {
-			report = append(report, Carried{Operator: s.Name, Kept: kept, Keys: s.Len()})
+			report = append(report, Carried{Rule: rule, Operator: s.Name, Kept: kept, Keys: s.Len()})
 		}
 	}
 	return report

@@ -75,10 +75,12 @@ func (e *encoder) appendID(b []byte) []byte {
 }
 
 func (e *encoder) appendJSON(b []byte, r *route, result *engine.Result) []byte {
-	if b = value.AppendJSON(b, value.Record(result.Fields)); !r.Meta {
+	b = value.AppendJSON(b, value.Record(result.Fields))
+	if !r.Meta {
 		return b
 	}
-	if b = b[:len(b)-1]; len(result.Fields) > 0 {
+	b = b[:len(b)-1]
+	if len(result.Fields) > 0 {
 		b = append(b, ',')
 	}
 	b = append(e.appendID(append(b, `"`+metaColumn+`":{"id":"`...)), r.afterID...)

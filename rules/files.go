@@ -48,7 +48,8 @@ func Read(location string) (Files, error) {
 	files, total := Files{}, 0
 	read := func(name string, optional bool) error {
 		data, err := ReadFile(locate(dir, name))
-		switch total += len(data); {
+		total += len(data)
+		switch {
 		case optional && errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return fmt.Errorf("cannot read the rules: %w", err)
@@ -127,7 +128,8 @@ func ReadFile(location string) ([]byte, error) {
 }
 
 func locate(dir, name string) string {
-	if name = filepath.FromSlash(name); filepath.IsAbs(name) {
+	name = filepath.FromSlash(name)
+	if filepath.IsAbs(name) {
 		return name
 	}
 	return filepath.Join(dir, name)

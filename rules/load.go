@@ -4,15 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
 	"weir/engine"
-	"weir/engine/payload"
 	"weir/engine/sql"
 	"weir/engine/value"
 	"weir/mqtt/topic"
@@ -76,30 +73,6 @@ type Set struct {
 	spec    engine.Spec
 	routes  []route // by engine.Select.Index
 	matches topic.Trie[match]
-}
-
-// Input is a stream that rules can read.
-type Input struct {
-	// Index is the engine's number for it.
-	Index  int
-	Name   string
-	Broker string
-	// Filters are its topics. An input that only Offline allows has none.
-	Filters []topic.Filter
-	// Columns are the topic levels that it names.
-	Columns []string
-
-	quoted    bool
-	qos       byte
-	rebirth   bool
-	keepAlive *KeepAlive
-}
-
-// KeepAlive is a message that devices need at intervals in order to go on publishing.
-type KeepAlive struct {
-	Broker, Topic string
-	Payload       []byte
-	Every         time.Duration
 }
 
 // loader is the work of one Load.
@@ -174,131 +147,12 @@ func (l *loader) parseRules(files Files) {
 	}
 }
 
-func (l *loader) quoteInput(file *sql.File, quoted sql.Name) {
-	filter, err := topic.ParseFilter(quoted.Text)
-	filters := []topic.Filter{filter}
-	if err != nil {
-		cause, remedy := explain(err)
-		l.fault(file, quoted.Span, cause, remedy)
-		filters = nil
-	}
-	if !l.knowsBroker(DefaultBroker) {
-		l.fault(file, quoted.Span, noDefaultBroker, "add it to weir.yaml, or describe this input in "+StreamsFile)
-	}
-	if !slices.ContainsFunc(l.inputs, func(in *Input) bool { return in.quoted && in.Name == quoted.Text }) {
-		l.addInput(quoted.Text, true, defaultInput(), filters)
-	}
-}
-
-func defaultInput() (s inputSettings) {
-	s.SetDefaults()
-	return s
-}
-
-func (l *loader) payloadOptions(s inputSettings) payload.Options {
-	options := payload.Options{Zone: s.Timezone.Location, MaxBytes: l.Limits.PayloadBytes, MaxDepth: l.Limits.PayloadDepth}
-	if l.Offline != nil {
-		options.Zone = cmp.Or(l.Offline.Zone, options.Zone)
-	}
-	if l.Offline == nil || !l.Offline.DataSet {
-		options.Format, options.Gzip, options.Events, options.Header, options.Rebirth = s.Format, s.Gzip, s.Events, s.Header, s.Rebirth
-	}
-	return options
-}
-
-func (l *loader) addInput(name string, quoted bool, s inputSettings, filters []topic.Filter) *Input {
-	in := &Input{Index: len(l.inputs), Name: name, Broker: s.Broker, Filters: filters, quoted: quoted, qos: s.QoS, rebirth: s.Rebirth}
-	if len(filters) > 0 && (l.Offline == nil || !l.Offline.DataSet) {
-		for _, column := range filters[0].Columns() {
-			in.Columns = append(in.Columns, column.Name)
-		}
-	}
-	l.inputs = append(l.inputs, in)
-	l.set.spec.Inputs = append(l.set.spec.Inputs, engine.Input{
-		Name: name, Topic: quoted, Link: s.Broker, Columns: in.Columns, Payload: l.payloadOptions(s), Dedupe: s.Dedupe, Policy: s.policy(),
-	})
-	return in
-}
-
-// findInput gives the input that a rule means by name, or nil.
-func findInput(inputs []*Input, name string) *Input {
-	var found *Input
-	for _, in := range inputs {
-		if in.Name == name {
-			return in
-		}
-		if !in.quoted && strings.EqualFold(in.Name, name) {
-			found = in
-		}
-	}
-	return found
-}
-
-// FindInput gives the input of this name that some rule reads, or the only one if name is empty.
-func (s *Set) FindInput(name string) (*Input, error) {
-	if in := findInput(s.Inputs, name); in != nil {
-		return in, nil
-	}
-	var known []string
-	for _, in := range s.Inputs {
-		known = append(known, in.Name)
-	}
-	switch {
-	case name != "":
-		return nil, fmt.Errorf("no rule reads an input named %s\n%s", name, choose(name, "inputs", known))
-	case len(known) != 1:
-		return nil, fmt.Errorf("the rules read %d inputs: %s\nname the one that is meant", len(known), strings.Join(known, ", "))
-	}
-	return s.Inputs[0], nil
-}
-
 // RequireRules gives an error if there are none, which to a check, a replay or a test means a wrong path.
 func (s *Set) RequireRules() error {
 	if len(s.Rules) == 0 {
 		return fmt.Errorf("there are no rules in %s\na rule is a file whose name ends in .sql or .asaql", s.dir)
 	}
 	return nil
-}
-
-func (l *loader) bindVars(defaults map[string]value.Value) {
-	vars, declared := map[string]value.Value{}, map[string]string{}
-	for _, name := range names(l.doc, "vars", defaults) {
-		vars[name], declared[strings.ToLower(name)] = defaults[name], name
-	}
-	for _, override := range slices.Sorted(maps.Keys(l.Vars)) {
-		name, isDeclared := declared[strings.ToLower(override)]
-		if !isDeclared {
-			name = override
-			if !slices.ContainsFunc(l.set.spec.Rules, func(rule engine.Rule) bool { return mentions(rule.File.Text, name) }) {
-				l.set.UnusedVars = append(l.set.UnusedVars, name)
-			}
-		}
-		if kind := vars[name].Kind(); kind == value.KindInt || kind == value.KindFloat {
-			if _, isNumber := l.Vars[override].Number(); !isNumber {
-				l.doc.Fault(fmt.Sprintf("@%s is a number here, but is overridden with %s", name, value.AppendJSON(nil, l.Vars[override])),
-					"override it with a number, such as 90.5", "vars", name)
-			}
-		}
-		vars[name] = l.Vars[override]
-	}
-	for name, v := range vars {
-		if v.IsNull() {
-			l.doc.Fault(fmt.Sprintf("@%s has no value, so no condition on it could pass", name), "give it one under vars, here or in weir.yaml", "vars", name)
-		}
-	}
-	l.set.spec.Vars = vars
-}
-
-// mentions reports whether a rule's text has @name as a whole word.
-func mentions(text, name string) bool {
-	for _, after := range strings.Split(text, "@")[1:] {
-		if end := strings.IndexFunc(after+" ", func(r rune) bool {
-			return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
-		}); strings.EqualFold(after[:end], name) {
-			return true
-		}
-	}
-	return false
 }
 
 func (l *loader) compile() {
@@ -329,11 +183,3 @@ func (l *loader) compile() {
 }
 
 func silent() engine.Hooks { return engine.Hooks{Result: func(*engine.Result) {}} }
-
-func (l *loader) assumeInputs(names []string) {
-	for _, name := range names {
-		if findInput(l.inputs, name) == nil {
-			l.addInput(name, false, defaultInput(), nil)
-		}
-	}
-}

@@ -5,12 +5,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"weir/engine"
-	"weir/engine/payload"
 	"weir/engine/spell"
 	"weir/engine/value"
 	"weir/mqtt/topic"
@@ -117,64 +115,6 @@ func names[T any](doc *settings.Document, section string, entries map[string]T) 
 		seen[strings.ToLower(name)] = name
 		return clash
 	})
-}
-
-// describeInput checks one input of streams.yaml, and adds it even if it is faulty, so that its rules are checked too.
-func (l *loader) describeInput(name string, s inputSettings) {
-	fault := func(cause, remedy string, keys ...string) {
-		l.doc.Fault(cause, remedy, append([]string{"inputs", name}, keys...)...)
-	}
-	if len(s.Topic) == 0 {
-		fault(fmt.Sprintf("input %s has no topic", name), "add one, for example: topic: sensors/{sensorId}")
-	}
-	var filters []topic.Filter
-	for i, text := range s.Topic {
-		filter, err := topic.ParseFilter(text)
-		switch {
-		case err != nil:
-			cause, remedy := explain(err)
-			fault(cause, remedy, "topic", strconv.Itoa(i))
-		case len(filters) > 0 && !slices.Equal(columnSet(filter), columnSet(filters[0])):
-			fault("the topics of one input must name the same columns", "give each the same {names}, or make two inputs", "topic", strconv.Itoa(i))
-		default:
-			filters = append(filters, filter)
-		}
-	}
-	if s.Format = strings.ToLower(s.Format); !slices.Contains(payload.Formats(), s.Format) {
-		fault("unknown format "+s.Format, choose(s.Format, "formats", payload.Formats()), "format")
-		s.Format = "json"
-	}
-	if _, err := payload.NewDecoder(l.payloadOptions(s), nil, true); err != nil {
-		fault(explain(err))
-		s.Format, s.Events, s.Header, s.Rebirth = "json", "", nil, false
-	}
-	in := l.addInput(name, false, s, filters)
-	if s.KeepAlive == nil {
-		return
-	}
-	template, err := topic.ParseTemplate(s.KeepAlive.Topic)
-	if err != nil {
-		cause, remedy := explain(err)
-		fault(cause, remedy, "keepalive", "topic")
-		return
-	}
-	switch template = template.Bind("gateway", l.Gateway); {
-	case len(template.Names()) > 0:
-		fault("a keep-alive's topic can name only {gateway}", "write the topic out", "keepalive", "topic")
-	case s.KeepAlive.Every < time.Second:
-		fault("a keep-alive can be sent at most once a second", "use, for example: every: 30s", "keepalive", "every")
-	default:
-		in.keepAlive = &KeepAlive{Broker: s.Broker, Topic: string(template.Append(nil)), Payload: []byte(s.KeepAlive.Payload), Every: s.KeepAlive.Every}
-	}
-}
-
-func columnSet(filter topic.Filter) []string {
-	var set []string
-	for _, column := range filter.Columns() {
-		set = append(set, strings.ToLower(column.Name))
-	}
-	slices.Sort(set)
-	return set
 }
 
 func (l *loader) describeOutput(name string, s outputSettings) {

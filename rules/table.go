@@ -43,7 +43,8 @@ func (l *loader) loadTables(files Files, described map[string]tableSettings) {
 			s.Setting = "set %s: %s on this table in " + StreamsFile
 			table, err := ReadTable(name, location, data, s.Style)
 			if err == nil {
-				if spec.Tables = append(spec.Tables, table); len(table.Rows) == 0 {
+				spec.Tables = append(spec.Tables, table)
+				if len(table.Rows) == 0 {
 					l.set.Warnings = append(l.set.Warnings, l.doc.At(fmt.Sprintf("table %s has no rows", name), "", "tables", name, "file"))
 				}
 				continue
@@ -94,7 +95,8 @@ func ReadTable(name, path string, data []byte, style saved.Style) (*engine.Table
 		faults = append(faults, &saved.Fault{Cause: "the table has no columns", Remedy: "a table with no rows still needs its header, or [] in JSON"})
 	}
 	if b.full() {
-		faults = append(faults, &saved.Fault{Cause: fmt.Sprintf("the table has more than %d cells", maxCells), Remedy: "leave out the rows and columns that no rule needs"})
+		faults = append(faults, &saved.Fault{Cause: fmt.Sprintf("the table has more than %d cells", maxCells),
+			Remedy: "leave out the rows and columns that no rule needs"})
 	}
 	if len(faults) > 0 {
 		return nil, position(saved.Text(path, data), faults)
@@ -129,7 +131,8 @@ func (b *tableBuilder) column(name string) int {
 	if !known {
 		name = strings.Clone(name)
 		if i, known = b.index[strings.ToLower(name)]; !known {
-			i, b.Columns = len(b.Columns), append(b.Columns, name)
+			i = len(b.Columns)
+			b.Columns = append(b.Columns, name)
 		}
 		b.index[name], b.index[strings.ToLower(name)] = i, i
 	}

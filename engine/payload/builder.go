@@ -72,7 +72,8 @@ func newBuilder(o Options) builder {
 
 // reset makes ready for a payload of this size, and reports whether it gave up its memory to do so.
 func (b *builder) reset(size int) (shrank bool) {
-	if shrank = b.spent > keepBytes; shrank {
+	shrank = b.spent > keepBytes
+	if shrank {
 		*b = builder{maxDepth: b.maxDepth, budget: b.budget}
 	}
 	b.spent = size

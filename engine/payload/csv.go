@@ -88,7 +88,9 @@ func (f *csvFormat) row(b *builder, text string, separator byte) (rest string, e
 	f.cells = f.cells[:0]
 	for ended := false; !ended; {
 		if len(f.cells) >= f.widest {
-			if f.widest, b.spent = f.widest+1, b.spent+fieldBytes; b.exhausted() {
+			f.widest++
+			b.spent += fieldBytes
+			if b.exhausted() {
 				return "", errExhausted
 			}
 		}

@@ -72,7 +72,8 @@ func (d *Decoder) emitWithin(v value.Value) {
 	for _, s := range slices.Backward(d.scopes) {
 		nearer := d.pending[mark:]
 		// The search is paid for like memory, so that no payload makes it quadratic.
-		if d.spent += min(len(nearer)+1, d.budget/len(s.fields)+1) * len(s.fields); d.exhausted() {
+		d.spent += min(len(nearer)+1, d.budget/len(s.fields)+1) * len(s.fields)
+		if d.exhausted() {
 			break
 		}
 		for i, f := range s.fields {

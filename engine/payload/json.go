@@ -59,7 +59,8 @@ func (f *jsonFormat) events(d *Decoder, data []byte) error {
 	if len(data) > large {
 		count, most := 0, (d.budget-d.spent)/d.eventCost()
 		err := f.each(d, data, func(depth int) error {
-			if count++; count > most {
+			count++
+			if count > most {
 				return tooMany(d.options.MaxBytes)
 			}
 			return f.skip(depth)
@@ -86,7 +87,8 @@ func (f *jsonFormat) each(d *Decoder, data []byte, read func(depth int) error) e
 		if err != nil {
 			return err
 		}
-		if next = f.in.Next(); !nests(first) || !nests(next) {
+		next = f.in.Next()
+		if !nests(first) || !nests(next) {
 			return f.end()
 		}
 	}

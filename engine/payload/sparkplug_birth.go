@@ -64,7 +64,8 @@ func (t *metricTable) complete(c *declaration) {
 	if !found || !c.aliased || c.name != "" && c.name != born.Name {
 		born = namedType{Name: c.name, Type: t.Types[c.name]}
 	}
-	if c.name = born.Name; c.datatype == 0 {
+	c.name = born.Name
+	if c.datatype == 0 {
 		c.datatype = born.Type
 	}
 }

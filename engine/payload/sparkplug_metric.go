@@ -83,7 +83,8 @@ func (w *wire) next() bool {
 			size = -1
 		}
 	}
-	if w.broken = size < 0; w.broken {
+	w.broken = size < 0
+	if w.broken {
 		return false
 	}
 	w.rest = w.rest[size:]
@@ -150,7 +151,8 @@ func quality(properties []byte) value.Value {
 		if !w.isBytes(values) {
 			continue
 		}
-		if at--; at == -1 {
+		at--
+		if at == -1 {
 			if code := findField(w.bytes, integer); code.isNumber(integer) {
 				return value.Int(int64(int32(code.n)))
 			}
@@ -285,7 +287,8 @@ func dataset(b *builder, data []byte) value.Value {
 			row, cells := len(b.pending), wire{rest: w.bytes}
 			for i := 0; i < min(len(names), len(kinds)) && cells.next(); i++ {
 				cell := wire{rest: cells.bytes}
-				if cell.next(); cell.field == 0 || cell.field > stringValue-intValue+1 {
+				cell.next()
+				if cell.field == 0 || cell.field > stringValue-intValue+1 {
 					b.push(names[i], value.Value{})
 					continue
 				}

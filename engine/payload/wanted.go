@@ -207,7 +207,8 @@ func (w *wanted) commit(events int) {
 	}
 	for _, s := range w.sighted {
 		w.unseen--
-		if s.in.unseen--; s.in.unseen == 0 {
+		s.in.unseen--
+		if s.in.unseen == 0 {
 			s.in.names = nil
 		}
 	}

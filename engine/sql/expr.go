@@ -121,7 +121,8 @@ func (p *parser) predicate(start int, left Expr) Expr {
 		p.expect("AND", "write BETWEEN low AND high")
 		args = append(args, p.binary(sum))
 	default:
-		if args = append(args, p.binary(sum)); op == "LIKE" && p.accept("ESCAPE") {
+		args = append(args, p.binary(sum))
+		if op == "LIKE" && p.accept("ESCAPE") {
 			args = append(args, p.binary(sum))
 		}
 	}
@@ -259,7 +260,8 @@ func (p *parser) call(name Name) *Call {
 	return nested(p, func() *Call {
 		c := &Call{Name: name}
 		p.next()
-		if c.Distinct = p.accept("DISTINCT"); p.at("ALL") && p.peek().startsOperand() {
+		c.Distinct = p.accept("DISTINCT")
+		if p.at("ALL") && p.peek().startsOperand() {
 			p.next()
 		}
 		if c.Distinct || !p.at(")") {
@@ -323,7 +325,8 @@ func (p *parser) caseExpr() Expr {
 	for p.expect("WHEN", form); ; {
 		args = append(args, p.expr())
 		p.expect("THEN", form)
-		if args = append(args, p.expr()); !p.accept("WHEN") {
+		args = append(args, p.expr())
+		if !p.accept("WHEN") {
 			break
 		}
 	}
@@ -357,7 +360,8 @@ func (p *parser) typeName() value.Kind {
 	}
 	var names []string
 	for kind := value.KindBit; kind <= value.KindArray; kind++ {
-		if names = append(names, kind.String()); p.accept(strings.ToUpper(kind.String())) {
+		names = append(names, kind.String())
+		if p.accept(strings.ToUpper(kind.String())) {
 			return kind
 		}
 	}

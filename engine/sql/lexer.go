@@ -101,7 +101,8 @@ func commentLength(s string) int {
 		case "/*":
 			i, depth = i+1, depth+1
 		case "*/":
-			if i, depth = i+1, depth-1; depth == 0 {
+			i, depth = i+1, depth-1
+			if depth == 0 {
 				return i + 1
 			}
 		}
@@ -129,7 +130,8 @@ func scanDelimited(s string, opening int, closing string, kind tokenKind) token 
 		if i < 0 || kind == bracketed && lineLength(s[n:n+i]) < i {
 			return fault(len(s), fmt.Sprintf("this %s is never closed", s[opening-1:opening]), "add the closing "+closing)
 		}
-		if n += i + 1; !strings.HasPrefix(s[n:], closing) {
+		n += i + 1
+		if !strings.HasPrefix(s[n:], closing) {
 			break
 		}
 		n++
@@ -197,7 +199,8 @@ func scanSymbol(s string) token {
 	case r == utf8.RuneError:
 		return notUTF8(n)
 	case strings.ContainsRune("‘’‚“”„", r):
-		return fault(n, fmt.Sprintf("%c is a curly quote, as web pages and word processors write them", r), "retype it, and its partner, as a straight quote: '")
+		return fault(n, fmt.Sprintf("%c is a curly quote, as web pages and word processors write them", r),
+			"retype it, and its partner, as a straight quote: '")
 	case r == '−' || unicode.Is(unicode.Pd, r):
 		remedy = "retype this dash as a plain -"
 	case r == '`':

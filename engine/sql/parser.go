@@ -123,7 +123,8 @@ func list[T any](p *parser, read func() T) []T {
 
 // nested reads something that counts toward the limit on nesting.
 func nested[T any](p *parser, read func() T) T {
-	if p.depth++; p.depth > p.maxDepth {
+	p.depth++
+	if p.depth > p.maxDepth {
 		p.abandon(p.token.Span, fmt.Sprintf("the query is nested more than %d deep", p.maxDepth), depthRemedy)
 	}
 	thing := read()
@@ -133,7 +134,8 @@ func nested[T any](p *parser, read func() T) T {
 
 // grow accounts for one more node above the operands read so far, so that walking the tree is safe.
 func (p *parser) grow() {
-	if p.height++; p.height > chainFactor*p.maxDepth {
+	p.height++
+	if p.height > chainFactor*p.maxDepth {
 		p.abandon(p.token.Span, fmt.Sprintf("the expression chains more than %d operators", chainFactor*p.maxDepth), depthRemedy)
 	}
 }

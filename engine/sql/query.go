@@ -297,7 +297,8 @@ func (p *parser) source() *Source {
 				p.next()
 			}
 		case s.Alias.Text == "":
-			if s.Alias = p.alias(); s.Alias.Text != "" {
+			s.Alias = p.alias()
+			if s.Alias.Text != "" {
 				continue
 			}
 			fallthrough
@@ -319,7 +320,8 @@ func (p *parser) join(first token) *Join {
 		if j.Apply, isCall = p.expr().(*Call); !isCall {
 			p.fail(p.since(start), "APPLY needs a function that gives rows", form)
 		}
-		if j.Alias = p.alias(); j.Alias.Text == "" {
+		j.Alias = p.alias()
+		if j.Alias.Text == "" {
 			p.unexpected("a name for the rows", form)
 		}
 	} else {
@@ -376,7 +378,8 @@ func (p *parser) trigger() Trigger {
 	case p.token.kind == word:
 		t.For = p.duration()
 	default:
-		if t.Events = p.expr(); !p.accept("EVENT") {
+		t.Events = p.expr()
+		if !p.accept("EVENT") {
 			p.expect("EVENTS", "write FOR 3 EVENTS, or FOR DURATION(second, 30)")
 		}
 	}

@@ -104,7 +104,8 @@ func NewKeeper(gateway Gateway, saved []byte) (*Keeper, error) {
 		return k, nil
 	}
 	if r.Suspect != (Ref{}) && r.Boot == gateway.Boot {
-		if r.Crashes[r.Suspect.ID]++; r.Crashes[r.Suspect.ID] >= maxCrashes {
+		r.Crashes[r.Suspect.ID]++
+		if r.Crashes[r.Suspect.ID] >= maxCrashes {
 			r.giveUp(r.Suspect, fmt.Sprintf("the agent crashed %d times with it", maxCrashes))
 		}
 	}
@@ -214,7 +215,8 @@ func (k *Keeper) Tick(listened time.Duration, faults []string) (changed bool, er
 			return true, k.save(Ref{})
 		}
 	}
-	if k.tried += listened; listened == 0 || k.tried < k.gateway.Trial {
+	k.tried += listened
+	if listened == 0 || k.tried < k.gateway.Trial {
 		return false, nil
 	}
 	r.Good, r.Trial, r.Excused, r.Disowned = r.Trial, held{}, nil, ""

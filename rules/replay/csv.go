@@ -41,7 +41,8 @@ func (c *CSV) column(name string) int {
 	i, known := c.index[name]
 	if !known {
 		name = strings.Clone(name)
-		i, c.columns = len(c.columns), append(c.columns, name)
+		i = len(c.columns)
+		c.columns = append(c.columns, name)
 		c.index[name] = i
 	}
 	return i
@@ -63,7 +64,8 @@ func (c *CSV) Add(p *rules.Publication) {
 	}
 	binary.LittleEndian.PutUint32(c.row, uint32(len(c.cells)))
 	binary.LittleEndian.PutUint32(c.row[4:], uint32(len(c.row)))
-	for _, cell := range [...]value.Value{value.Datetime(p.Result.Time), value.Text(p.Result.Select.Rule), value.Text(p.Output), value.Bit(p.Result.Late)} {
+	meta := [...]value.Value{value.Datetime(p.Result.Time), value.Text(p.Result.Select.Rule), value.Text(p.Output), value.Bit(p.Result.Late)}
+	for _, cell := range meta {
 		c.row = append(appendCell(c.row, cell), ',')
 	}
 	c.row[len(c.row)-1] = '\n'

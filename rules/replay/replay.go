@@ -83,7 +83,8 @@ func Prepare(job Job) (*Replay, error) {
 		switch {
 		case len(in.Filters) > 0 || slices.Contains(r.inputs, in):
 		case job.Recording != nil:
-			return nil, fmt.Errorf("the input %s has no topic, so no message of a recording can reach it\ndescribe it under inputs in %s, or name a topic in quotes: FROM 'sensors/{sensorId}'", in.Name, rules.StreamsFile)
+			return nil, fmt.Errorf("the input %s has no topic, so no message of a recording can reach it\n"+
+				"describe it under inputs in %s, or name a topic in quotes: FROM 'sensors/{sensorId}'", in.Name, rules.StreamsFile)
 		default:
 			return nil, fmt.Errorf("the rules read %s, which has no data\n%s", in.Name,
 				spell.Remedy(in.Name, offline.Inputs, fmt.Sprintf("give --input %s=FILE, or --table %[1]s=FILE for reference data", in.Name)))
@@ -109,7 +110,8 @@ func (r *Replay) Run(hooks Hooks) (*Summary, error) {
 		hooks.Result = func(*rules.Publication) {}
 	}
 	var err error
-	if s.runner, err = r.Set.NewRunner(new(rules.Origin), rules.Hooks{Publish: hooks.Result, Reading: hooks.Reading, Notice: s.summary.notice}); err != nil {
+	s.runner, err = r.Set.NewRunner(new(rules.Origin), rules.Hooks{Publish: hooks.Result, Reading: hooks.Reading, Notice: s.summary.notice})
+	if err != nil {
 		return s.summary, err
 	}
 	if r.job.Recording != nil {
@@ -136,7 +138,8 @@ func (s *session) reader(file *File) saved.Reader {
 func (s *session) play(visit func(t value.Time, row []byte)) error {
 	var played int64
 	return s.sorter.each(func(t value.Time, row []byte) {
-		if played++; played%(1<<14) == 1 && s.hooks.Progress != nil {
+		played++
+		if played%(1<<14) == 1 && s.hooks.Progress != nil {
 			s.hooks.Progress(Running, float64(played)/float64(s.sorter.count))
 		}
 		if s.job.Until != 0 && t > s.job.Until && t != engine.Undated {
@@ -182,11 +185,12 @@ func (s *session) readDataSet(file *File, input int) error {
 		noTime += " in " + strings.Join(reader.TimeColumns, ", ")
 	}
 	count := func(line, untimed int) {
-		if s.summary.Rows++; untimed > 0 {
-			s.summary.skip(&saved.Fault{Path: file.Path, Line: line, Cause: noTime})
-			s.summary.Rows--
-			remedy = "TIMESTAMP BY needs a date such as 2026-03-10T08:15:00Z, or an epoch" + columns
+		if untimed == 0 {
+			s.summary.Rows++
+			return
 		}
+		s.summary.skip(&saved.Fault{Path: file.Path, Line: line, Cause: noTime})
+		remedy = "TIMESTAMP BY needs a date such as 2026-03-10T08:15:00Z, or an epoch" + columns
 	}
 	reader.Record = func(line int, record value.Value) { count(line, e.StampRecord(input, record, add)) }
 	reader.JSON = func(line int, text []byte) error {

@@ -96,7 +96,8 @@ func (s *sorter) sortPending(visit func(entries []byte)) {
 func (s *sorter) spill() {
 	defer func() { s.pending = s.pending[:0] }()
 	if s.file == nil && s.err == nil {
-		if s.file, s.err = newScratch(); s.err == nil {
+		s.file, s.err = newScratch()
+		if s.err == nil {
 			s.writer, s.runs = bufio.NewWriterSize(s.file, 64<<10), []run{{last: s.first}}
 		}
 	}
@@ -126,7 +127,8 @@ func (s *sorter) each(visit func(t value.Time, row []byte)) error {
 		})
 		return nil
 	}
-	if s.spill(); s.err != nil {
+	s.spill()
+	if s.err != nil {
 		return s.err
 	}
 	return s.merge(visit)

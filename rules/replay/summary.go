@@ -34,13 +34,15 @@ type Summary struct {
 }
 
 func (s *Summary) skip(fault *saved.Fault) {
-	if s.Skipped++; len(s.Faults) < shownFaults {
+	s.Skipped++
+	if len(s.Faults) < shownFaults {
 		s.Faults = append(s.Faults, fault)
 	}
 }
 
 func (s *Summary) unmatched(topic string) {
-	if s.Unmatched++; len(s.topics) < shownTopics {
+	s.Unmatched++
+	if len(s.topics) < shownTopics {
 		if quoted := strconv.Quote(topic); !slices.Contains(s.topics, quoted) {
 			s.topics = append(s.topics, quoted)
 		}
@@ -94,7 +96,8 @@ func (s *Summary) String() string {
 	}
 	var results int64
 	for _, rule := range s.Stats.Rules {
-		if results += rule.Results; len(s.Stats.Rules) > 1 {
+		results += rule.Results
+		if len(s.Stats.Rules) > 1 {
 			say("rule %s: %s, %s", rule.Name, Count(rule.Events, "event"), Count(rule.Results, "result"))
 		}
 		for cause, count := range rule.Counts {

@@ -60,7 +60,8 @@ func (p *plot) keepExtremes() {
 			}
 		}
 		first, second := p.points[min(low, high)], p.points[max(low, high)]
-		if kept = append(kept, first); low != high {
+		kept = append(kept, first)
+		if low != high {
 			kept = append(kept, second)
 		}
 	}
@@ -106,7 +107,8 @@ func (l *lane) merge(limit int) int {
 				kept = append(kept, s)
 			}
 		}
-		if l.spans = kept; len(kept) > limit {
+		l.spans = kept
+		if len(kept) > limit {
 			l.gap = max(2*l.gap, value.Millisecond)
 		} else {
 			l.spans = slices.Clone(kept)

@@ -57,7 +57,8 @@ type budget struct{ used, most, limit int }
 
 // spend calls shrink, which gives what is then used, with ever lower limits until half of the budget is free.
 func (b *budget) spend(n int, shrink func(limit int) (used int)) {
-	if b.used += n; b.used <= b.most {
+	b.used += n
+	if b.used <= b.most {
 		return
 	}
 	const least = 4
@@ -101,7 +102,8 @@ func (r *Report) Reading(reading *engine.Reading) {
 		return
 	}
 	if i < 0 {
-		i, p.plots = len(p.plots), append(p.plots, &plot{Series: reading.Series})
+		i = len(p.plots)
+		p.plots = append(p.plots, &plot{Series: reading.Series})
 		r.plots++
 	}
 	p.plots[i].points = append(p.plots[i].points, point{reading.Time, reading.Value})
@@ -118,7 +120,8 @@ func (r *Report) Result(output string, result *engine.Result) {
 		r.unlisted++
 		return
 	}
-	if p.results++; p.results == 1 {
+	p.results++
+	if p.results == 1 {
 		r.alerts++
 	}
 	if result.Alarm == "raised" {
@@ -126,7 +129,8 @@ func (r *Report) Result(output string, result *engine.Result) {
 	}
 	i := slices.IndexFunc(p.lanes, func(l *lane) bool { return l.index == result.Select.Index })
 	if i < 0 {
-		i, p.lanes = len(p.lanes), append(p.lanes, &lane{index: result.Select.Index, output: strings.Clone(output), alarm: result.Alarm != ""})
+		i = len(p.lanes)
+		p.lanes = append(p.lanes, &lane{index: result.Select.Index, output: strings.Clone(output), alarm: result.Alarm != ""})
 	}
 	r.spans.spend(p.lanes[i].add(result.Time, result.Alarm), r.mergeSpans)
 	if len(p.rows) < r.rows.limit {

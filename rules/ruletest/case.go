@@ -60,10 +60,12 @@ func (p *play) job(folder func() (rules.Files, error)) (job replay.Job, err erro
 	job.Style.Setting = "write dates in ISO 8601 and numbers with a point, since a test has no setting for %s (%s)"
 	if inline := p.find("rule"); inline != nil {
 		job.Rules = rules.Files{"rule.sql": []byte(p.text(inline))}
-	} else if job.Rules, err = folder(); err != nil {
-		return job, err
 	} else {
-		job.Rules, job.Options.Dir = maps.Clone(job.Rules), filepath.Dir(p.file.Path)
+		files, err := folder()
+		if err != nil {
+			return job, err
+		}
+		job.Rules, job.Options.Dir = maps.Clone(files), filepath.Dir(p.file.Path)
 	}
 	if streams := p.find("streams"); streams != nil {
 		job.Rules[rules.StreamsFile] = []byte(p.text(streams))

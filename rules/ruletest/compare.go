@@ -80,7 +80,8 @@ func (c clock) nearest(want result, got []result, used []bool) (index int, why s
 		if used[g] {
 			continue
 		}
-		if tried++; want.matches(got[g]) {
+		tried++
+		if want.matches(got[g]) {
 			return g, "it came in another order; give it a time if the order does not matter"
 		}
 		if found := c.differences(want, got[g]); index < 0 || len(found) < len(fewest) {

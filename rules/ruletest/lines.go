@@ -79,7 +79,8 @@ func (c clock) readMessage(text string) (m replay.Message, err error) {
 	if m.Time, err = c.read(word); err != nil {
 		return m, err
 	}
-	if text, m.Retained = cutFlag(text, "retained"); !m.Retained {
+	text, m.Retained = cutFlag(text, "retained")
+	if !m.Retained {
 		m.Topic, text = cutWord(text)
 		text, m.Retained = cutFlag(text, "retained")
 	}
@@ -116,7 +117,8 @@ func (c clock) readResult(text string) (r result, err error) {
 			text = rest
 		}
 	}
-	if text, r.late = cutFlag(text, "late"); !r.late {
+	text, r.late = cutFlag(text, "late")
+	if !r.late {
 		r.target, text = cutWord(text)
 		text, r.late = cutFlag(text, "late")
 	}

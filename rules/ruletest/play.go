@@ -41,7 +41,8 @@ func (p *play) collect(pub *rules.Publication) {
 }
 
 func (p *play) lose(kind string, err error) {
-	if p.counts[kind]++; p.lost[kind] == nil {
+	p.counts[kind]++
+	if p.lost[kind] == nil {
 		p.lost[kind] = err
 	}
 }
@@ -70,7 +71,8 @@ func (p *play) setClock() error {
 	_ = p.entries(p.find("given"), func(_ int, text string) error {
 		if word, _ := cutWord(text); first {
 			t, _, dated := value.ParseTime(word, nil)
-			if first, p.relative = false, !dated; dated {
+			first, p.relative = false, !dated
+			if dated {
 				p.clock.start = t
 			}
 		}
@@ -96,7 +98,8 @@ func (p *play) until() (t value.Time, err error) {
 func (p *play) playData(prepared *replay.Replay) error {
 	summary, err := prepared.Run(replay.Hooks{Result: p.collect})
 	p.count(summary.Stats)
-	if p.counts["bad"] = summary.Skipped; summary.Skipped > 0 {
+	p.counts["bad"] = summary.Skipped
+	if summary.Skipped > 0 {
 		p.lost["bad"] = summary.Faults[0]
 	}
 	return err
@@ -114,7 +117,8 @@ func (p *play) playMessages(until value.Time) (err error) {
 			return err
 		}
 		if now := p.runner.Engine.Now(); m.Time < now {
-			return fmt.Errorf("this is before %s, where the clock already is\nlist messages in order of arrival; a reading's own time goes in its payload", p.write(now))
+			return fmt.Errorf("this is before %s, where the clock already is\n"+
+				"list messages in order of arrival; a reading's own time goes in its payload", p.write(now))
 		}
 		replay.Wait(p.runner.Engine, m.Time)
 		p.sent = append(p.sent, m)

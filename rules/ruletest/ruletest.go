@@ -67,7 +67,8 @@ func Run(paths []string, options Options) ([]Outcome, error) {
 		}
 		for _, path := range files {
 			more, err := runFile(path, options)
-			if outcomes = append(outcomes, more...); err != nil {
+			outcomes = append(outcomes, more...)
+			if err != nil {
 				return outcomes, err
 			}
 		}
@@ -162,7 +163,8 @@ func JUnit(outcomes []Outcome) []byte {
 	var cases bytes.Buffer
 	failures := 0
 	for _, o := range outcomes {
-		fmt.Fprintf(&cases, `    <testcase classname="%s" name="%s" file="%[1]s" line="%[3]d">`, escape(o.Path), escape(cmp.Or(o.Name, filepath.Base(o.Path))), o.Line)
+		fmt.Fprintf(&cases, `    <testcase classname="%s" name="%s" file="%[1]s" line="%[3]d">`,
+			escape(o.Path), escape(cmp.Or(o.Name, filepath.Base(o.Path))), o.Line)
 		if o.Failure != "" {
 			failures++
 			first, _, _ := strings.Cut(o.Failure, "\n")

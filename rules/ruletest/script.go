@@ -50,14 +50,16 @@ func parse(path string, data []byte) *script {
 	s := &script{file: saved.Text(path, data)}
 	s.lines = strings.Split(s.file.Text, "\n")
 	if !isPage(path) {
-		if s.parseCases(0, len(s.lines)); len(s.cases) == 0 && len(s.faults) == 0 {
+		s.parseCases(0, len(s.lines))
+		if len(s.cases) == 0 && len(s.faults) == 0 {
 			s.fail(0, "there is no test in this file", "write given: and expect:, with readings and results indented below them")
 		}
 		return s
 	}
 	opened := -1
 	for i, line := range s.lines {
-		switch line = strings.TrimRight(line, " "); {
+		line = strings.TrimRight(line, " ")
+		switch {
 		case line == "```weir-test":
 			opened = i + 1
 		case line == "```" && opened >= 0:
@@ -98,7 +100,8 @@ func (s *script) parseCases(start, end int) {
 	}
 	for _, c := range s.cases[first:] {
 		for _, section := range shared.sections {
-			if section.shared = true; !c.has(section) {
+			section.shared = true
+			if !c.has(section) {
 				c.sections = append(c.sections, section)
 			}
 		}
@@ -148,7 +151,8 @@ func (s *script) entries(of *section, visit func(line int, text string) error) e
 		if i == of.start {
 			_, text, _ = strings.Cut(text, ":")
 		}
-		if text = strings.TrimSpace(text); text != "" && text[0] != '#' {
+		text = strings.TrimSpace(text)
+		if text != "" && text[0] != '#' {
 			if err := visit(i, text); err != nil {
 				cause, remedy, _ := strings.Cut(err.Error(), "\n")
 				return s.errorAt(i, cause, remedy)

@@ -86,7 +86,8 @@ func (s *splitter) split() int {
 				return after
 			}
 		}
-		if s.cells = append(s.cells, cell); end == len(text) || text[end] != s.delimiter {
+		s.cells = append(s.cells, cell)
+		if end == len(text) || text[end] != s.delimiter {
 			return end
 		}
 		start = end + 1

@@ -101,7 +101,8 @@ func (r *Reader) rows(layout layout, part pass, bad func(*Fault), visit func(lin
 		case len(s.cells) == 0 || len(s.cells) == 1 && s.cells[0] == "\x1a":
 		default:
 			// Files that were joined repeat their header.
-			if s.cells[0] = strings.TrimPrefix(s.cells[0], byteOrderMark); !slices.Equal(s.cells, layout.names) {
+			s.cells[0] = strings.TrimPrefix(s.cells[0], byteOrderMark)
+			if !slices.Equal(s.cells, layout.names) {
 				visit(s.start, s.cells)
 			}
 		}

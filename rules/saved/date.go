@@ -62,7 +62,8 @@ func readDate(cell string) (d date, ok bool) {
 		}
 	}
 	candidates := dmy | mdy
-	switch d.certain, d.shortYear = named >= 0 || widths[0] == 4, widths[0] != 4 && widths[2] == 2; {
+	d.certain, d.shortYear = named >= 0 || widths[0] == 4, widths[0] != 4 && widths[2] == 2
+	switch {
 	case widths[0] == 4 && named != 2:
 		candidates = ymd
 	case widths[2] != 4 && !d.shortYear:
@@ -137,7 +138,8 @@ func (d *date) readClock(s string) bool {
 			d.hour, rest, parts = d.hour%12+i%2*12, strings.TrimSpace(rest[len(half):]), 2
 		}
 	}
-	if d.zone = strings.TrimPrefix(strings.TrimPrefix(rest, "GMT"), "UTC"); d.zone == "" && rest != "" {
+	d.zone = strings.TrimPrefix(strings.TrimPrefix(rest, "GMT"), "UTC")
+	if d.zone == "" && rest != "" {
 		d.zone = "Z"
 	}
 	d.hasClock = parts > 1
@@ -193,7 +195,8 @@ func (s *dateSurvey) see(line int, cell string) {
 		s.other = true
 		return
 	}
-	if s.spelled = true; d.certain {
+	s.spelled = true
+	if d.certain {
 		return
 	}
 	if ruledOut := s.ruledOut | (dmy|mdy|ymd)&^d.orders; ruledOut != s.ruledOut {
@@ -213,7 +216,9 @@ func (r *Reader) settleDates(columns []*column) error {
 	for _, c := range columns {
 		switch s := &c.dates; {
 		case s.spelled && (s.isTime || !s.other):
-			if dated, possible = append(dated, c), possible&^s.ruledOut; possible == 0 && given == 0 {
+			dated = append(dated, c)
+			possible &^= s.ruledOut
+			if possible == 0 && given == 0 {
 				return r.fault(s.conflict.line, fmt.Sprintf("%q in column %s has its day and month in another order than earlier dates", s.conflict.cell, c.name),
 					"write all dates one way, best as 2026-03-10 08:15:00")
 			}
@@ -223,7 +228,8 @@ func (r *Reader) settleDates(columns []*column) error {
 		case !s.notCompact:
 			s.order = compact
 		case !s.notSerial:
-			return r.fault(s.number.line, fmt.Sprintf("%q in column %s is ambiguous: it could be a spreadsheet's count of days, or seconds since 1970", s.number.cell, c.name),
+			return r.fault(s.number.line,
+				fmt.Sprintf("%q in column %s is ambiguous: it could be a spreadsheet's count of days, or seconds since 1970", s.number.cell, c.name),
 				r.setting("dates", "excel or epoch"))
 		}
 	}
@@ -249,7 +255,8 @@ func (r *Reader) ambiguousDate(c *column, possible order) error {
 		}
 	}
 	return r.fault(c.dates.doubt.line,
-		fmt.Sprintf("%q in column %s is ambiguous: it could be %s, and no other date settles it", c.dates.doubt.cell, c.name, strings.Join(readings, " or ")),
+		fmt.Sprintf("%q in column %s is ambiguous: it could be %s, and no other date settles it",
+			c.dates.doubt.cell, c.name, strings.Join(readings, " or ")),
 		r.setting("dates", strings.Join(choices, " or ")))
 }
 
@@ -290,7 +297,8 @@ func (s *dateSurvey) respell(b []byte, cell string) ([]byte, bool) {
 	case serial:
 		days, isNumber := serialDays(cell)
 		const unixEpoch, milliseconds = 25569, 86_400_000
-		return time.UnixMilli(int64(math.Round((days-unixEpoch)*milliseconds))).UTC().AppendFormat(b, "2006-01-02T15:04:05.999"), isNumber && days > 0 && days < 1e6
+		t := time.UnixMilli(int64(math.Round((days - unixEpoch) * milliseconds))).UTC()
+		return t.AppendFormat(b, "2006-01-02T15:04:05.999"), isNumber && days > 0 && days < 1e6
 	case compact:
 		d, ok = readCompact(cell)
 	case clock:

@@ -75,7 +75,8 @@ func cloned(cells []string) []string {
 func (r *Reader) findHeader(rows []sampled) layout {
 	widths, width := map[int]int{}, 0
 	for _, row := range rows {
-		if widths[len(row.cells)]++; widths[len(row.cells)] >= widths[width] {
+		widths[len(row.cells)]++
+		if widths[len(row.cells)] >= widths[width] {
 			width = len(row.cells)
 		}
 	}
@@ -88,7 +89,8 @@ func (r *Reader) findHeader(rows []sampled) layout {
 		firstData := slices.IndexFunc(rows, func(row sampled) bool {
 			return len(row.cells) == width && width != 2 && !slices.Contains(row.cells, "") && !areNames(row.cells)
 		})
-		if header = slices.IndexFunc(rows, couldBe); header < 0 || firstData >= 0 && firstData+1 < header {
+		header = slices.IndexFunc(rows, couldBe)
+		if header < 0 || firstData >= 0 && firstData+1 < header {
 			return layout{}
 		}
 		if rest := rows[header:]; len(rest) > 2 && couldBe(rest[1]) && rest[1].line > rest[0].line+1 && rest[2].line == rest[1].line+1 {

@@ -33,8 +33,10 @@ func (r *Reader) readJSON(w *window) error {
 			w.text = w.text[len(byteOrderMark):]
 		default:
 			line := w.line
-			if fresh = !r.value(w, array != 0, indent); fresh {
-				if indent = 0; array == line {
+			fresh = !r.value(w, array != 0, indent)
+			if fresh {
+				indent = 0
+				if array == line {
 					array = 0
 				}
 			}
@@ -123,13 +125,15 @@ func measure(text []byte, inArray bool) (n int, ended bool) {
 			if i > 0 && previous != ':' && previous != '[' && (previous != ',' || lists&1 == 0) {
 				return i, false
 			}
-			if depth, lists = depth+1, lists<<1; depth > payload.DefaultMaxDepth {
+			depth, lists = depth+1, lists<<1
+			if depth > payload.DefaultMaxDepth {
 				return -1, false
 			} else if c == '[' {
 				lists |= 1
 			}
 		case c == '}' || c == ']':
-			if depth, lists = depth-1, lists>>1; depth == 0 {
+			depth, lists = depth-1, lists>>1
+			if depth == 0 {
 				return i + 1, true
 			}
 		}

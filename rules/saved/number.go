@@ -87,7 +87,8 @@ func (r *Reader) settleNumbers(columns []*column, delimiter byte) error {
 		default:
 			asPoint, _ := appendPlain(nil, doubt.cell, point)
 			asComma, _ := appendPlain(nil, doubt.cell, comma)
-			return r.fault(doubt.line, fmt.Sprintf("%q in column %s is ambiguous: it is %s with a decimal point, and %s with a decimal comma", doubt.cell, c.name, asPoint, asComma),
+			return r.fault(doubt.line,
+				fmt.Sprintf("%q in column %s is ambiguous: it is %s with a decimal point, and %s with a decimal comma", doubt.cell, c.name, asPoint, asComma),
 				r.setting("decimal", "point or comma"))
 		}
 		s.respell = s.respell || s.decimal == comma && doubt.line != 0

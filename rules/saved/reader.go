@@ -162,7 +162,8 @@ func (w *window) skipLine() {
 			w.skip(i + 1)
 			return
 		}
-		if w.text = nil; !w.more() {
+		w.text = nil
+		if !w.more() {
 			return
 		}
 	}

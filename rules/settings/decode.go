@@ -24,7 +24,8 @@ func (d *Document) resolve(node ast.Node, depth int) ast.Node {
 	if node == nil {
 		return nil
 	}
-	if d.values++; d.values > maxValues || depth > maxDepth {
+	d.values++
+	if d.values > maxValues || depth > maxDepth {
 		if d.values <= maxValues+1 {
 			d.fail(node.GetToken(), "aliases make this file too large, or refer to themselves", "write the values out")
 		}
@@ -50,7 +51,8 @@ func (d *Document) resolve(node ast.Node, depth int) ast.Node {
 }
 
 func (d *Document) decode(node ast.Node, to reflect.Value, keys []string, oneOf string) {
-	if node = d.resolve(node, len(keys)); node == nil {
+	node = d.resolve(node, len(keys))
+	if node == nil {
 		return
 	}
 	for to.Kind() == reflect.Pointer {
@@ -116,7 +118,8 @@ func (d *Document) members(node ast.Node, keys []string, depth int, visit func(k
 				merged = list.Values
 			}
 			for _, m := range slices.Backward(merged) {
-				if m = d.resolve(m, depth); m != nil {
+				m = d.resolve(m, depth)
+				if m != nil {
 					d.members(m, keys, depth+1, visit)
 				}
 			}
@@ -229,7 +232,8 @@ func Scalar(text string) value.Value {
 // convert never repeats the text in its error, since that may be a secret from the environment.
 func convert(text string, to reflect.Value, oneOf string) error {
 	if choices := strings.Fields(oneOf); len(choices) > 0 {
-		if text = strings.ToLower(text); !slices.Contains(choices, text) {
+		text = strings.ToLower(text)
+		if !slices.Contains(choices, text) {
 			return fmt.Errorf("must be one of %s\n%s", strings.Join(choices, ", "), spell.Remedy(text, choices, ""))
 		}
 	}

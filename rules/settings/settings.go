@@ -122,7 +122,8 @@ func (d *Document) errorAt(at *token.Token, cause, remedy string) *sql.Error {
 		start, column := offset, 0
 		for i, r := range d.File.Text[start:] {
 			offset = start + i
-			if column++; column >= at.Position.Column || r == '\n' {
+			column++
+			if column >= at.Position.Column || r == '\n' {
 				break
 			}
 		}

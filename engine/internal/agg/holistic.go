@@ -64,7 +64,8 @@ func (c *counts) change(v value.Value, by int) int {
 		n = new(int)
 		c.of[string(c.key)] = n
 	}
-	if *n += by; *n == 0 {
+	*n += by
+	if *n == 0 {
 		delete(c.of, string(c.key))
 	}
 	return *n

@@ -25,7 +25,8 @@ func compileLike(pattern, escape string) (like, error) {
 		last := &l[len(l)-1]
 		escaped := escape != "" && strings.HasPrefix(pattern, escape)
 		if escaped {
-			if pattern = pattern[len(escape):]; pattern == "" {
+			pattern = pattern[len(escape):]
+			if pattern == "" {
 				return nil, errors.New("the pattern ends with its escape character")
 			}
 		}

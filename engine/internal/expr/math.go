@@ -93,7 +93,8 @@ func roundFloat(x float64, places int) float64 {
 	if units >= 1<<52 {
 		return x
 	}
-	if units = math.Floor(units); x >= back(units+0.5) {
+	units = math.Floor(units)
+	if x >= back(units+0.5) {
 		units++
 	}
 	if units == 0 {

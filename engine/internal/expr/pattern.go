@@ -21,7 +21,8 @@ func patternOperators() []Func {
 	return []Func{prepared("LIKE", func(c *call) (body, error) {
 		escape := ""
 		if len(c.args) > 2 {
-			if escape = c.text(2); utf8.RuneCountInString(escape) != 1 {
+			escape = c.text(2)
+			if utf8.RuneCountInString(escape) != 1 {
 				return nil, &BindError{Arg: 2, Cause: "ESCAPE needs one constant character", Remedy: "for example: ESCAPE '!'"}
 			}
 		}

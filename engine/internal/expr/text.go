@@ -129,7 +129,8 @@ func replace(c *call) value.Value {
 	b := c.room()
 	for len(b) <= maxText {
 		before, after, found := strings.Cut(s, old)
-		if b = append(b, before...); !found {
+		b = append(b, before...)
+		if !found {
 			break
 		}
 		b, s = append(b, c.text(2)...), after
@@ -192,7 +193,8 @@ func join(env *Env, separator Operand, parts []Operand) Eval {
 			if !between.IsNull() {
 				b = value.AppendString(b, between)
 			}
-			if b, between = value.AppendString(b, part), separator.get(); len(b) > maxText {
+			b, between = value.AppendString(b, part), separator.get()
+			if len(b) > maxText {
 				return c.tooLong(part)
 			}
 		}

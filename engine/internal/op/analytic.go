@@ -21,7 +21,7 @@ func (l *lane) analytic(node *plan.Analytic) *stream {
 	out.provide = func(c *plan.Column) *value.Value { return &results[c.Index] }
 	calls := make([]func() bool, len(node.Calls))
 	for i, c := range node.Calls {
-		b := lookBack{Call: c, row: in.row, keys: newKeyer(l.compileAll(c.Keys, in), false), when: l.compile(c.When, in), result: &results[i]}
+		b := lookBack{Call: c, row: in.row, keys: l.keyer(c.Keys, in, false), when: l.compile(c.When, in), result: &results[i]}
 		switch {
 		case c.Aggregate != nil:
 			calls[i] = l.trailing(b, in)
@@ -83,11 +83,13 @@ const pastSize = 8 + value.Bytes
 func (h *history) advance() (dropped int) {
 	const short = 32 // copying so few costs less than making garbage
 	old := *h
-	if dropped = old[0].value.Size(); len(old) <= short {
+	dropped = old[0].value.Size()
+	if len(old) <= short {
 		copy(old, old[1:])
 		old[len(old)-1] = past{}
 	} else {
-		*h = append(old[1:], past{})
+		*h = old[1:]
+		*h = append(*h, past{})
 	}
 	return dropped
 }
@@ -184,7 +186,8 @@ func (l *lane) trailing(b lookBack, in *stream) func() bool {
 	l.keep(b.Span, b.Print, table, explainTable(table, a.describe))
 	return func() bool {
 		e, passes := find(&b, table)
-		if *b.result = none; e == nil {
+		*b.result = none
+		if e == nil {
 			return !passes
 		}
 		q, now := &e.State, b.row.Steady()
@@ -194,7 +197,8 @@ func (l *lane) trailing(b lookBack, in *stream) func() bool {
 			a.load()
 			a.Add(q, now)
 		}
-		if table.Resize(e, a.Bytes(q)); a.Evaluate(q, now) {
+		table.Resize(e, a.Bytes(q))
+		if a.Evaluate(q, now) {
 			*b.result = a.Results[0]
 		}
 		return granted

@@ -1,15 +1,7 @@
 package op
 
 import (
-	"fmt"
-	"slices"
-	"strings"
-
-	"weir/engine/internal/expr"
-	"weir/engine/internal/plan"
 	"weir/engine/internal/state"
-	"weir/engine/internal/timeline"
-	"weir/engine/value"
 )
 
 // explained bounds how many keys, or values of one key, an explanation lists.
@@ -50,83 +42,6 @@ func explainTable[T any](table *state.Table[T], lines func(*T) []string) explain
 	}
 }
 
-// trace is the latest that a rule saw of one key. Values are put into words only when they are asked for.
-type trace struct {
-	event      []byte
-	time       value.Time
-	conditions []*traced
-}
-
-type traced struct {
-	Condition
-	// values are the condition's result and then its operands', which have these names.
-	values []value.Value
-	names  []string
-	row    *timeline.Row
-	seen   bool
-}
-
-// matches reports whether a label is the one asked for, or has that as a part. An empty one matches all.
-func matches(label, asked string) bool {
-	return asked == "" || label == asked || slices.Contains(strings.Split(label, ","), asked)
-}
-
-// Trace records the events and conditions of one key from now on.
-func (r *Rule) Trace(key string) {
-	r.labelRows()
-	t := new(trace)
-	r.trace = t
-	for _, p := range r.probes {
-		for _, condition := range p.expr.Conjuncts() {
-			if p.clause != "" {
-				t.conditions = append(t.conditions, r.traceCondition(p, condition, key))
-			}
-		}
-	}
-	for _, f := range r.Feeds {
-		event, label := f.event(), f.label
-		f.label = func() string {
-			text := label()
-			if matches(text, key) {
-				t.event = value.AppendJSON(t.event[:0], value.Record(event()))
-			}
-			return text
-		}
-		f.tap(func() {
-			if !matches(f.row.Label, key) {
-				return
-			}
-			t.time = f.row.Time
-			for _, c := range t.conditions {
-				c.seen = c.seen && c.row != f.row // this event may not get as far as the last did
-			}
-		})
-	}
-}
-
-func (r *Rule) traceCondition(p probe, condition *plan.Expr, key string) *traced {
-	c := &traced{row: p.on.row, Condition: Condition{Clause: p.clause, Text: r.job.File.Quote(condition.Span)}}
-	evals := []expr.Eval{p.compile(condition)}
-	condition.Walk(func(e *plan.Expr) bool {
-		name := r.job.File.Quote(e.Span)
-		if e != condition && name != "" && !slices.Contains(c.names, name) && (!e.IsConst() || strings.Contains(name, "@")) &&
-			(e.Func == nil || slices.Contains(condition.Args, e)) {
-			c.names, evals = append(c.names, name), append(evals, p.compile(e))
-		}
-		return !e.Is("COALESCE") || strings.Contains(name, "(") // an alias resolves to one
-	})
-	c.values = make([]value.Value, len(evals))
-	p.on.tap(func() {
-		if matches(p.on.row.Label, key) {
-			c.seen = true
-			for i, eval := range evals {
-				c.values[i].Keep(eval())
-			}
-		}
-	})
-	return c
-}
-
 // Explain gives what Trace recorded, and the state that the rule holds for a key or, if that is empty, for some.
 func (r *Rule) Explain(key string) (x Explanation) {
 	if t := r.trace; t != nil && t.event != nil {
@@ -148,19 +63,4 @@ func (r *Rule) Explain(key string) (x Explanation) {
 		})
 	}
 	return x
-}
-
-func (c *traced) spell() Condition {
-	spelled := c.Condition
-	if spelled.Result = fmt.Sprint(c.values[0].True()); c.values[0].IsNull() {
-		spelled.Result = "NULL"
-	}
-	for i, name := range c.names {
-		text := "NULL"
-		if v := c.values[i+1]; !v.IsNull() {
-			text = string(value.AppendJSON(nil, v))
-		}
-		spelled.Values = append(spelled.Values, fmt.Sprintf("%s = %.200s", name, text))
-	}
-	return spelled
 }

@@ -44,7 +44,7 @@ func (l *lane) scan(scan *plan.Scan) *stream {
 	if i := slices.Index(l.Scans, scan); i >= 0 && l.set != nil {
 		f.source = l.set.Sources[i]
 		f.source.Row, f.source.Emit = f.row, f.emit
-		f.keys = newKeyer(l.compileAll(l.Keys[scan], f.stream), l.Joined)
+		f.keys = l.keyer(l.Keys[scan], f.stream, l.Joined)
 	} else if i >= 0 {
 		f.line = &l.host.Wall.Line
 	}
@@ -127,12 +127,11 @@ func (f *Feed) Push(retained bool) {
 	if f.label != nil {
 		row.Label = f.label()
 	}
-	switch {
-	case f.source != nil:
+	if f.source != nil {
 		f.lane.set.Push(f.source, f.keys.key(), f.Stamp(now))
 		return
-	case f.time == nil || f.sorted:
-	default:
+	}
+	if f.time != nil && !f.sorted {
 		if stamp := f.Stamp(now); stamp.Readable {
 			row.Time = stamp.Settle(f.previous, now)
 			f.previous = row.Time

@@ -67,7 +67,7 @@ func (l *lane) join(node *plan.Join) *stream {
 	for i := range j.sides {
 		s := &j.sides[i]
 		s.in = l.input(node, i)
-		s.keys, s.only = newKeyer(l.compileAll(node.Keys[i], s.in), true), l.compile(node.Only[i], s.in)
+		s.keys, s.only = l.keyer(node.Keys[i], s.in, true), l.compile(node.Only[i], s.in)
 		s.in.subscribe(func() { j.push(i) })
 	}
 	j.sides[0].since = l.compile(node.Since, j.sides[0].in)

@@ -2,6 +2,7 @@ package op
 
 import (
 	"weir/engine/internal/expr"
+	"weir/engine/internal/plan"
 	"weir/engine/value"
 )
 
@@ -19,11 +20,17 @@ func newKeyer(evals []expr.Eval, joined bool) keyer {
 	return keyer{evals: evals, joined: joined, values: make([]value.Value, len(evals))}
 }
 
+// keyer compiles a key, for the rows of a stream.
+func (l *lane) keyer(parts []*plan.Expr, on *stream, joined bool) keyer {
+	return newKeyer(l.compileAll(parts, on), joined)
+}
+
 // key gives the current row's key, which is borrowed, and leaves its parts in values.
 func (k *keyer) key() []byte {
 	k.bytes = k.bytes[:0]
 	for i, eval := range k.evals {
-		if k.values[i] = eval(); k.joined {
+		k.values[i] = eval()
+		if k.joined {
 			k.bytes = value.AppendMatchKey(k.bytes, k.values[i])
 		} else {
 			k.bytes = value.AppendKey(k.bytes, k.values[i])
@@ -61,18 +68,4 @@ func readKey(parts []value.Value, key string, kept []value.Value) {
 	for i := range parts {
 		parts[i], rest, _ = value.Read(rest)
 	}
-}
-
-// Label writes a key as people do: its parts, with commas between.
-func Label(key string) string {
-	var label []byte
-	for rest := value.View(key); len(rest) > 0; {
-		if len(rest) < len(key) {
-			label = append(label, ',')
-		}
-		var part value.Value
-		part, rest, _ = value.Read(rest)
-		label = value.AppendString(label, part)
-	}
-	return string(label)
 }

@@ -158,7 +158,7 @@ func (l *lane) name(text string, at sql.Span) string {
 
 // timed gives the print of state that holds timers, which fits only the timelines that it was made on.
 func (l *lane) timed(fingerprint plan.Print) plan.Print {
-	return plan.PrintOf("timed", fingerprint, l.Lane.Print)
+	return plan.PrintOf("timed", fingerprint, l.Print)
 }
 
 func newTable[T any](l *lane) state.Table[T] {

@@ -40,13 +40,14 @@ func (l *lane) lookup(node *plan.Lookup) *stream {
 		return cell
 	}
 	l.streams[node] = out
-	keys, matches := newKeyer(l.compileAll(node.Keys, in), true), l.compile(node.On, out)
-	candidates := l.index(node, newKeyer(l.compileAll(node.TableKeys, out), true), load)
+	keys, matches := l.keyer(node.Keys, in, true), l.compile(node.On, out)
+	candidates := l.index(node, l.keyer(node.TableKeys, out, true), load)
 	rows, none := node.Table.Rows, make([]value.Value, len(node.Table.Columns))
 	in.subscribe(func() {
 		matched := false
 		for n := candidates.first[xxhash.Sum64(keys.key())]; n > 0; n = candidates.next[n-1] {
-			if load(rows[n-1]); matches().True() {
+			load(rows[n-1])
+			if matches().True() {
 				matched = true
 				out.emit()
 			}

@@ -47,7 +47,7 @@ func (r *Rule) Plot(read func(series int, row *timeline.Row, v float64)) []Serie
 		})
 	}
 	for _, a := range r.Alarms {
-		if a.raise == nil {
+		if a.silence() {
 			series := len(pl.list)
 			pl.list = append(pl.list, Series{Name: pl.uniqueName("heard", a.Start)})
 			a.in.tap(func() { read(series, a.in.row, 1) })
@@ -109,7 +109,8 @@ func (pl *plotter) add(p probe, e *plan.Expr, limitOf string) int {
 		return i
 	}
 	s.Name = pl.uniqueName(s.spelling, e.Start)
-	i, pl.list = len(pl.list), append(pl.list, s)
+	i = len(pl.list)
+	pl.list = append(pl.list, s)
 	eval, selectors := p.compile(e), p.selectors()
 	p.on.tap(func() {
 		if v, ok := eval().AsFloat(); ok && !slices.ContainsFunc(selectors, func(passes expr.Eval) bool { return !passes().True() }) {

@@ -38,7 +38,8 @@ type member struct {
 }
 
 func newSessions(g *grouping, planned *plan.Window, part uint16, fingerprint plan.Print) *sessions {
-	w := &sessions{grouping: g, Window: planned, part: part, table: newTable[session](g.lane), partition: newKeyer(g.lane.compileAll(planned.Partition, g.in), false)}
+	w := &sessions{grouping: g, Window: planned, part: part, table: newTable[session](g.lane),
+		partition: g.lane.keyer(planned.Partition, g.in, false)}
 	w.table.Visit = w.visit
 	w.table.Spare = func(s *session, idle value.Duration, needed bool) bool {
 		return len(s.members) == 0 && s.spare(planned, idle, needed)
@@ -47,7 +48,8 @@ func newSessions(g *grouping, planned *plan.Window, part uint16, fingerprint pla
 		if len(s.members) == 0 {
 			return []string{fmt.Sprintf("no session is open; the last ended at %v", s.current.to)}
 		}
-		return append([]string{fmt.Sprintf("a session began at %v and ends at %v unless an event extends it", s.start, s.timer.Due())}, w.describe(&s.members[0].queue)...)
+		open := fmt.Sprintf("a session began at %v and ends at %v unless an event extends it", s.start, s.timer.Due())
+		return append([]string{open}, w.describe(&s.members[0].queue)...)
 	}))
 	return w
 }
@@ -63,10 +65,12 @@ func (w *sessions) push() {
 	}
 	key := w.keys.key()
 	m := s.find(value.Borrow(key))
-	if budget := w.table.Budget; m == nil && len(s.members) > 0 && !budget.Admits(len(s.members)) {
+	budget := w.table.Budget
+	if m == nil && len(s.members) > 0 && !budget.Admits(len(s.members)) {
 		budget.Refuse()
 		return
-	} else if m != nil && w.Grows(&m.queue, 0) && !budget.Grant() {
+	}
+	if m != nil && w.Grows(&m.queue, 0) && !budget.Grant() {
 		return
 	}
 	if m == nil {

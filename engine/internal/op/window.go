@@ -184,7 +184,8 @@ func (w *window) visit(c *state.Codec, e *state.Entry[group]) {
 		w.Visit(c, &p.queue)
 		state.Number(c, &p.done)
 		more := p.redo != nil
-		if c.Bool(&more); more && c.Restoring() {
+		c.Bool(&more)
+		if more && c.Restoring() {
 			p.redo = new(pass)
 		}
 	}

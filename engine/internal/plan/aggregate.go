@@ -66,34 +66,42 @@ func (s scope) aggregate(c *sql.Call) (a *Aggregate, integer bool) {
 		}
 		return s.row(&sql.Star{Span: c.Span})
 	}
+	least, most := 1, 1
+	switch name {
+	case "count", "collect", "topone":
+		least = 0
+	case "collecttop":
+		most = 2
+	}
+	if !s.arity(c, least, most) {
+		return nil, false
+	}
 	var f agg.Func
 	var arg *Expr
 	var setting Print
-	switch {
-	case name == "count" && s.arity(c, 0, 1):
+	switch name {
+	case "count":
 		f, arg, integer = agg.Count{}, constant(value.Int(1)), true
 		if c.Distinct {
 			f, arg, setting = agg.Distinct{}, s.row(c.Args[0]), number(1)
 		} else if len(c.Args) == 1 && !isStar(c.Args[0]) && s.sourceOf(c.Args[0]) == nil {
 			arg = s.bind(c.Args[0])
 		}
-	case name == "collect" && s.arity(c, 0, 1):
+	case "collect":
 		f, arg = agg.Collect{}, optional(0)
-	case name == "topone" && s.arity(c, 0, 1):
+	case "topone":
 		f, arg = agg.Top{Descending: descending}, optional(0)
-	case name == "collecttop" && s.arity(c, 1, 2):
+	case "collecttop":
 		n := s.count(c.Args[0], "the number to collect", 1, 10_000)
 		f, arg, setting = agg.Top{N: n, Descending: descending}, optional(1), number(n)
-	case name == "count" || strings.HasPrefix(name, "collect") || name == "topone" || !s.arity(c, 1, 1):
-		return nil, false
-	case percentile:
+	case "percentile_cont", "percentile_disc":
 		share, ok := s.number(c.Args[0], "the percentile")
 		if ok && (share < 0 || share > 1) {
 			s.fault(c.Args[0].Where(), "write the 95th as 0.95", "the percentile must be from 0 to 1")
 		}
 		f = agg.Percentile{Share: share, Continuous: name == "percentile_cont", Descending: descending[0]}
 		arg, order, setting = numeric(order[0]), nil, incidental(constant(value.Float(share)).Print)
-	case name == "min" || name == "max":
+	case "min", "max":
 		arg = s.bind(c.Args[0])
 		asText := arg.Is("CAST "+value.KindText.String(), "TRY_CAST "+value.KindText.String())
 		f, integer = agg.Extreme{Max: name == "max", AsText: asText}, arg.Integer

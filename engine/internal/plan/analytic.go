@@ -18,7 +18,8 @@ func (s scope) analytic(c *sql.Call) *Expr {
 	}
 	inner := s.in(c.Name.Text)
 	inner.from = nil
-	f := &Call{Span: c.Span, Name: c.Name.Text, Keys: mapAll(over.PartitionBy, inner.bind), When: inner.bind(over.When), Limit: s.duration(over.Limit, "the time limit")}
+	f := &Call{Span: c.Span, Name: c.Name.Text, Keys: mapAll(over.PartitionBy, inner.bind), When: inner.bind(over.When)}
+	f.Limit = s.duration(over.Limit, "the time limit")
 	f.Keys = append(f.Keys, s.from.partition...)
 	if f.Limit > longestWindow {
 		s.extension(over.Limit.Span, "time limits of more than 7 days", "use a shorter one")
@@ -44,12 +45,14 @@ func (s scope) analyticArgs(c *sql.Call, f *Call) (integer, ok bool) {
 	args := c.Args
 	switch fold(f.Name) {
 	case "isfirst":
-		if ok = s.arity(c, 2, 2); ok {
+		ok = s.arity(c, 2, 2)
+		if ok {
 			f.Limit = s.length(s.unit(args[0]), args[1], "the interval", longestWindow)
 		}
 		return true, ok
 	case "lag":
-		if f.Offset, ok = 1, s.arity(c, 1, 3); ok && len(args) > 1 {
+		f.Offset, ok = 1, s.arity(c, 1, 3)
+		if ok && len(args) > 1 {
 			f.Offset = s.count(args[1], "the offset", 1, 100_000)
 			args = slices.Delete(slices.Clone(args), 1, 2)
 		}
@@ -70,7 +73,8 @@ func (s scope) analyticArgs(c *sql.Call, f *Call) (integer, ok bool) {
 	} else {
 		f.Value = s.bind(args[0])
 	}
-	if f.Default = constant(value.Value{}); len(args) > 1 {
+	f.Default = constant(value.Value{})
+	if len(args) > 1 {
 		f.Default = s.bind(args[1])
 	}
 	return f.Value.Integer && (f.Default.Integer || len(args) == 1), true
@@ -110,7 +114,8 @@ func (a *Analytic) attach(f *Call, integer bool) *Expr {
 	f.Print = PrintOf("analytic "+fold(f.Name), a.Print, PrintAll(f.Keys...), PrintAll(f.When, f.Value), how)
 	i := slices.IndexFunc(a.Calls, func(other *Call) bool { return other.Print == f.Print })
 	if i < 0 {
-		i, a.Calls = len(a.Calls), append(a.Calls, f)
+		i = len(a.Calls)
+		a.Calls = append(a.Calls, f)
 	}
 	e := read(&Column{Node: a, Index: i, Print: f.Print}, integer)
 	if f.Aggregate != nil {

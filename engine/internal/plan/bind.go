@@ -47,7 +47,8 @@ func (s scope) variable(v *sql.Variable) *Expr {
 		return &Expr{faulty: true}
 	}
 	if !known {
-		return s.fault(v.Span, spell.Remedy(v.Text, slices.Sorted(maps.Keys(s.catalog.Vars)), "give it a value under vars in streams.yaml"), "variable @%s has no value", v.Text)
+		remedy := spell.Remedy(v.Text, slices.Sorted(maps.Keys(s.catalog.Vars)), "give it a value under vars in streams.yaml")
+		return s.fault(v.Span, remedy, "variable @%s has no value", v.Text)
 	}
 	e := constant(content)
 	// A fleet's gateways may write 2 or 2.0, and must divide alike.
@@ -159,13 +160,16 @@ func (s scope) unknownFunction(c *sql.Call) *Expr {
 	hasPrefix := func(prefixes ...string) bool {
 		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 	}
+	unsupported := func(what, remedy string) *Expr {
+		return s.fault(c.Name.Span, remedy, "%s is not supported: weir has no %s", c.Name.Text, what)
+	}
 	switch {
 	case hasPrefix("anomalydetection"):
-		return s.fault(c.Name.Span, "compare the reading with a trailing AVG and STDEV instead", "%s is not supported: weir has no anomaly detection", c.Name.Text)
+		return unsupported("anomaly detection", "compare the reading with a trailing AVG and STDEV instead")
 	case hasPrefix("st_", "createpoint", "createpolygon", "createlinestring"):
-		return s.fault(c.Name.Span, "compute with the coordinates as numbers instead", "%s is not supported: weir has no geospatial functions", c.Name.Text)
+		return unsupported("geospatial functions", "compute with the coordinates as numbers instead")
 	case hasPrefix("udf.", "uda."):
-		return s.fault(c.Name.Span, "write it with the built-in functions", "%s is not supported: weir has no user-defined functions", c.Name.Text)
+		return unsupported("user-defined functions", "write it with the built-in functions")
 	case hasPrefix("getdate", "getutcdate", "now", "sysdatetime", "sysutcdatetime"):
 		return s.fault(c.Name.Span, "use System.Timestamp(), the time of the row", "there is no function %s", c.Name.Text)
 	}
@@ -181,7 +185,8 @@ func (s scope) metadata(c *sql.Call) *Expr {
 	}
 	src, property := s.sourceOf(c.Args[0]), s.bind(c.Args[1])
 	if src == nil || !src.open() || !property.IsConst() {
-		return s.fault(c.Span, "write it like GetMetadataPropertyValue(input, 'EventId'), in the SELECT that reads the input", "this needs an input's name and a constant")
+		return s.fault(c.Span, "write it like GetMetadataPropertyValue(input, 'EventId'), in the SELECT that reads the input",
+			"this needs an input's name and a constant")
 	}
 	switch name := strings.Trim(fold(property.Const.Text()), "[]"); name {
 	case "eventid":
@@ -192,6 +197,7 @@ func (s scope) metadata(c *sql.Call) *Expr {
 	case "eventenqueuedutctime", "eventprocessedutctime", "iothub.enqueuedtime", "iothub].[enqueuedtime":
 		return src.column("EventEnqueuedUtcTime", false)
 	}
-	s.warn(property.Span, "the properties are EventId, Topic and EventEnqueuedUtcTime", "MQTT has no property %s, so this is always NULL", property.Const.String())
+	s.warn(property.Span, "the properties are EventId, Topic and EventEnqueuedUtcTime",
+		"MQTT has no property %s, so this is always NULL", property.Const.String())
 	return constant(value.Value{})
 }

@@ -67,18 +67,17 @@ func (p *planner) from(query *sql.Select) scope {
 	s.from.begin(first.node, nil)
 	s.from.end()
 	for _, join := range query.Joins {
-		switch {
-		case join.Apply != nil:
+		if join.Apply != nil {
 			s.applyClause(join)
-		case s.joinTable(join):
-		default:
+		} else if table := s.joinedTable(join); table != nil {
+			s.joinTable(join, table)
+		} else {
 			s.joinStream(join)
 		}
 		s.from.end()
-		added := s.sources[len(s.sources)-1]
-		if name := cmp.Or(added.alias, added.name); name != "" && slices.ContainsFunc(s.sources[:len(s.sources)-1], func(src *source) bool {
-			return fold(cmp.Or(src.alias, src.name)) == fold(name)
-		}) {
+		last := len(s.sources) - 1
+		name := s.sources[last].label()
+		if name != "" && slices.ContainsFunc(s.sources[:last], func(src *source) bool { return fold(src.label()) == fold(name) }) {
 			p.fault(join.Span, "give each an alias of its own", "two sources are called %s", name)
 		}
 	}

@@ -85,7 +85,8 @@ func (g *grouping) windowID() *Expr { return g.column(len(g.Keys), PrintOf("id")
 func (g *grouping) aggregate(a *Aggregate, integer bool) *Expr {
 	i := slices.IndexFunc(g.Aggregates, func(other *Aggregate) bool { return other.Print == a.Print })
 	if i < 0 {
-		i, g.Aggregates = len(g.Aggregates), append(g.Aggregates, a)
+		i = len(g.Aggregates)
+		g.Aggregates = append(g.Aggregates, a)
 	}
 	e := g.column(len(g.Keys)+1+i, a.Print, integer)
 	e.values = a.Args[0].values

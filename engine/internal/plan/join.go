@@ -1,11 +1,10 @@
 package plan
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 
 	"weir/engine/sql"
-	"weir/engine/value"
 )
 
 // carry gives a column of the join that holds what e is on one side.
@@ -28,51 +27,6 @@ func uncarried(e *Expr) *Expr {
 		}
 		return nil
 	})
-}
-
-// joinTable plans a join if its right side is a table, and reports whether it is.
-func (s *scope) joinTable(join *sql.Join) bool {
-	from := join.Source
-	if from.Subquery != nil || from.Stream.Quoted {
-		return false
-	}
-	table := s.table(from.Stream.Name)
-	if name := fold(from.Stream.Text); table == nil && s.catalog.Open && from.TimestampBy == nil && !mentionsDatediff(join.On, cmp.Or(from.Alias.Text, from.Stream.Text)) &&
-		s.steps[name] == nil && !s.later[name] && s.catalog.Inputs[name] == nil && s.unknown[name] == nil {
-		table = &Table{Name: from.Stream.Text}
-		s.Tables = append(s.Tables, table)
-	}
-	if table == nil {
-		return false
-	}
-	if from.TimestampBy != nil {
-		s.fault(from.TimestampBy.Where(), "remove it", "a table has no time, so it takes no TIMESTAMP BY")
-	}
-	node := &Lookup{Base: s.base(join.Span, s.from.last()), Table: table, Outer: join.Outer}
-	node.Print = PrintOf("lookup "+fold(table.Name), node.Print)
-	right := newSource(from)
-	right.relation = s.tableRelation(node, table)
-	s.sources = append(s.sources, right)
-	s.from.begin(node, nil)
-	conditions := s.on(join.On, func(c *Column) bool { return c.Node == Node(node) }, func(left, right *Expr) {
-		node.Keys, node.TableKeys = append(node.Keys, left), append(node.TableKeys, right)
-	})
-	node.On = conjoin(conditions)
-	node.Print = PrintOf("on", node.Print, node.On.Print, number(value.Bit(join.Outer).Int()))
-	return true
-}
-
-func mentionsDatediff(e sql.Expr, alias string) bool {
-	switch e := e.(type) {
-	case *sql.Operation:
-		return slices.ContainsFunc(e.Args, func(arg sql.Expr) bool { return mentionsDatediff(arg, alias) })
-	case *sql.Call:
-		return fold(e.Name.Text) == "datediff" && slices.ContainsFunc(e.Args, func(arg sql.Expr) bool {
-			name, _ := bareName(arg)
-			return fold(name.Text) == fold(alias)
-		})
-	}
-	return false
 }
 
 func (s *scope) joinStream(join *sql.Join) {
@@ -100,7 +54,8 @@ func (s *scope) joinStream(join *sql.Join) {
 	node.Low, node.High = -longestWait, longestWait
 	conditions = slices.DeleteFunc(conditions, func(e *Expr) bool { return s.timeBound(node, e) })
 	node.On = conjoin(conditions)
-	switch example := "AND DATEDIFF(minute, " + cmp.Or(s.sources[0].alias, s.sources[0].name) + ", " + cmp.Or(right.alias, right.name) + ") BETWEEN 0 AND 5"; {
+	example := fmt.Sprintf("AND DATEDIFF(minute, %s, %s) BETWEEN 0 AND 5", s.sources[0].label(), right.label())
+	switch {
 	case right.faulty || node.On != nil && node.On.faulty:
 	case node.Low == -longestWait || node.High == longestWait:
 		s.fault(join.Span, "add one to ON, for example: "+example, "a join of two streams needs a bound on how far apart in time its rows are")
@@ -113,7 +68,7 @@ func (s *scope) joinStream(join *sql.Join) {
 		src.slack += max(0, node.High)
 	}
 	right.slack = max(0, -node.Low)
-	node.Print = PrintOf("join", node.Print, PrintAll(node.On), number(value.Bit(join.Outer).Int()),
+	node.Print = PrintOf("join", node.Print, PrintAll(node.On), flag(join.Outer),
 		incidental(PrintOf("", number(node.Low), number(node.High))))
 	node.divide(conditions)
 }

@@ -2,10 +2,8 @@ package plan
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
-	"weir/engine/sql"
 	"weir/engine/value"
 )
 
@@ -36,94 +34,6 @@ func (o *Output) KeyedScan() *Scan {
 		return o.Splits[0].Node.Common().Scans[0]
 	}
 	return o.Lane.Scans[0]
-}
-
-// Split is a step that keeps state, with the keys that split that state.
-type Split struct {
-	sql.Span
-	Name  string
-	Node  Node
-	Reach value.Duration
-	// Bound says in words what limits the state of a key.
-	Bound string
-	keys  []strand
-}
-
-// strand says which expression of each scan's events a key is equal to. Below a join it may name one side only.
-type strand map[*Scan]*Expr
-
-// with joins two strands, unless they disagree.
-func (s strand) with(other strand) strand {
-	if s == nil || other == nil {
-		return nil
-	}
-	joined := maps.Clone(s)
-	for scan, e := range other {
-		if s[scan] != nil && s[scan].Print.Exact != e.Print.Exact {
-			return nil
-		}
-		joined[scan] = e
-	}
-	return joined
-}
-
-func (s strand) same(other strand) bool { return len(s) == len(other) && len(s.with(other)) == len(s) }
-
-// trace follows an expression back to the scans. It is nil if the events alone do not settle its value.
-func (p *planner) trace(e *Expr) strand {
-	if e.Column != nil {
-		if _, done := p.traces[e.Column]; !done {
-			p.traces[e.Column] = p.traceColumn(e)
-		}
-		return p.traces[e.Column]
-	}
-	var scans strand
-	args := make([]strand, len(e.Args))
-	for i, arg := range e.Args {
-		if arg.IsConst() {
-			continue
-		}
-		if args[i] = p.trace(arg); args[i] == nil || scans != nil && !maps.EqualFunc(scans, args[i], func(_, _ *Expr) bool { return true }) {
-			return nil
-		}
-		scans = args[i]
-	}
-	traced := maps.Clone(scans)
-	for scan := range scans {
-		inlined := slices.Clone(e.Args)
-		for i := range inlined {
-			inlined[i] = cmp.Or(args[i][scan], inlined[i])
-		}
-		// Steps that each use the last one's column twice would double the expression every time.
-		if traced[scan] = call(e.Func, inlined...).at(e.Span); traced[scan].size > 200 {
-			return nil
-		}
-	}
-	return traced
-}
-
-func (p *planner) traceColumn(e *Expr) strand {
-	c := e.Column
-	switch node := c.Node.(type) {
-	case *Scan:
-		return strand{node: e}
-	case *Lookup:
-		if i := slices.IndexFunc(node.TableKeys, func(key *Expr) bool { return key.Column == c }); i >= 0 && !node.Outer {
-			return p.trace(node.Keys[i])
-		}
-	case *Join:
-		if node.Outer && c.Index == 1 {
-			return nil
-		}
-	}
-	if len(c.From) == 0 {
-		return nil
-	}
-	traced := strand{}
-	for _, from := range c.From {
-		traced = traced.with(p.trace(from))
-	}
-	return traced
 }
 
 // assignLanes gives each output the timelines that its stateful steps allow.
@@ -158,7 +68,7 @@ func (p *planner) laneOf(out *Output) *Lane {
 	keys = slices.DeleteFunc(keys, func(key strand) bool {
 		return slices.ContainsFunc(lane.Scans, func(scan *Scan) bool { return key[scan] == nil && stateful(scan) })
 	})
-	parts := []Print{number(value.Bit(lane.Joined).Int())}
+	parts := []Print{flag(lane.Joined)}
 	for _, scan := range lane.Scans {
 		// A stateless term of a UNION has no part in the keys, so its events share a timeline of their own.
 		lane.Keys[scan] = mapAll(keys, func(key strand) *Expr { return cmp.Or(key[scan], constant(value.Text("\x00"))) })

@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 
 	"github.com/cespare/xxhash/v2"
+
+	"weir/engine/value"
 )
 
 // Print is the fingerprint of an expression or a node, with all that feeds it. Checkpoints name state by it,
@@ -33,6 +35,8 @@ func mix(a, b uint64) uint64 {
 }
 
 func number[T ~int | ~int64](n T) Print { return Print{uint64(n), uint64(n)} }
+
+func flag(set bool) Print { return number(value.Bit(set).Int()) }
 
 // incidental makes a print count for Exact alone.
 func incidental(p Print) Print { return Print{Exact: p.Exact} }

@@ -50,7 +50,8 @@ func record(names []string, values []*Expr) *Expr {
 	e := call(&expr.Func{Name: "{" + strings.Join(names, "\x00") + "}", Bind: bind}, values...)
 	const perStar = 16 // a guess at the fields of an event
 	for i, v := range values {
-		if e.values += max(1, v.values); names[i] == "" {
+		e.values += max(1, v.values)
+		if names[i] == "" {
 			e.values += perStar
 		}
 	}

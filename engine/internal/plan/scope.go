@@ -23,6 +23,9 @@ func newSource(from *sql.Source) *source {
 	return &source{alias: from.Alias.Text, name: from.Stream.Text, time: rowTime()}
 }
 
+// label gives the name by which a query refers to the source.
+func (s *source) label() string { return cmp.Or(s.alias, s.name) }
+
 // scope is what names mean in one clause of a SELECT. It is copied to change it.
 type scope struct {
 	*planner
@@ -77,7 +80,8 @@ func (s scope) path(path *sql.Path) *Expr {
 	var e *Expr
 	rest := path.Parts[1:]
 	if src := s.source(path.Parts[0].Text); src != nil && len(rest) > 0 {
-		if e = src.column(rest[0].Text, !s.optional); e == nil {
+		e = src.column(rest[0].Text, !s.optional)
+		if e == nil {
 			e = s.unknownColumn(rest[0], src.names())
 		}
 		rest = rest[1:]
@@ -157,8 +161,8 @@ func (s scope) column(name sql.Name, named bool) (e *Expr, certain bool) {
 }
 
 func (s scope) ambiguous(name sql.Name) *Expr {
-	first := s.sources[0]
-	return s.fault(name.Span, "say which, for example: "+cmp.Or(first.alias, first.name)+"."+name.Text, "more than one source may have a column %s", name.Text)
+	return s.fault(name.Span, "say which, for example: "+s.sources[0].label()+"."+name.Text,
+		"more than one source may have a column %s", name.Text)
 }
 
 func (s scope) unknownColumn(name sql.Name, known []string) *Expr {

@@ -72,8 +72,8 @@ func (p *planner) input(stream sql.Stream) *Input {
 		}
 		input = p.unknown[name]
 	default:
-		p.fault(stream.Span, spell.Remedy(stream.Text, p.streamNames(), "add it under inputs in streams.yaml, or write a topic in quotes: FROM 'sensors/#'"),
-			"no input or step is named %s", stream.Text)
+		const remedy = "add it under inputs in streams.yaml, or write a topic in quotes: FROM 'sensors/#'"
+		p.fault(stream.Span, spell.Remedy(stream.Text, p.streamNames(), remedy), "no input or step is named %s", stream.Text)
 	}
 	return input
 }
@@ -92,7 +92,8 @@ func (p *planner) scan(from *sql.Source, s *source) *relation {
 	if d := p.declared[fold(input.Name)]; d != nil {
 		for _, c := range d.Columns {
 			column := scan.field([]string{c.Name.Text}, false).Column
-			if scan.Declared = append(scan.Declared, Declared{column, c.Kind}); c.Kind == value.KindDatetime {
+			scan.Declared = append(scan.Declared, Declared{column, c.Kind})
+			if c.Kind == value.KindDatetime {
 				p.dated(column, c.Name.Span)
 			}
 		}
@@ -136,55 +137,6 @@ func (s *Scan) field(path []string, named bool) *Expr {
 	return read(c, slices.Contains(s.Declared, Declared{c, value.KindInt}))
 }
 
-// table gives the table that a source names, with the types that CREATE TABLE gives it, or nil.
-func (p *planner) table(name sql.Name) *Table {
-	table := p.catalog.Tables[fold(name.Text)]
-	if table == nil || p.steps[fold(name.Text)] != nil {
-		return nil
-	}
-	if i := slices.IndexFunc(p.Tables, func(t *Table) bool { return t.Name == table.Name }); i >= 0 {
-		return p.Tables[i]
-	}
-	if d := p.declared[fold(name.Text)]; d != nil {
-		table = p.typed(table, d)
-	}
-	p.Tables = append(p.Tables, table)
-	return table
-}
-
-// typed copies a table with its declared columns converted, leaving out the rows in which one does not.
-func (p *planner) typed(table *Table, d *sql.Declaration) *Table {
-	typed := &Table{Name: table.Name, Columns: slices.Clone(table.Columns)}
-	places := mapAll(d.Columns, func(c sql.TypedName) int {
-		if i := columnOf(table, c.Name.Text); i < 0 {
-			typed.Columns = append(typed.Columns, c.Name.Text)
-		} else if c.Kind == value.KindDatetime {
-			p.checkDates(table, i, c.Name.Span)
-		}
-		return columnOf(typed, c.Name.Text)
-	})
-	warned := false
-rows:
-	for n, original := range table.Rows {
-		row := make([]value.Value, len(typed.Columns))
-		copy(row, original)
-		for i, c := range d.Columns {
-			converted, ok := value.Cast(row[places[i]], c.Kind, nil, 0)
-			if !ok && !row[places[i]].IsNull() {
-				if !warned {
-					p.warn(c.Name.Span, "correct the table, or declare another type",
-						"row %d of %s, and any like it, is left out: %.40q is no %v", n+1, table.Name, row[places[i]].String(), c.Kind)
-				}
-				warned = true
-				continue rows
-			}
-			row[places[i]] = converted
-		}
-		typed.Rows = append(typed.Rows, row)
-	}
-	return typed
-}
-
 // dated follows a column that is converted to a datetime back to the fields and the tables that it comes from.
 func (p *planner) dated(c *Column, at sql.Span) {
 	if c == nil || c.dated {
@@ -199,39 +151,4 @@ func (p *planner) dated(c *Column, at sql.Span) {
 	for _, from := range c.From {
 		p.dated(from.Column, at)
 	}
-}
-
-// checkDates refuses a spreadsheet's count of days, and 20260310, which as epochs would be times before 1974.
-func (p *planner) checkDates(table *Table, column int, at sql.Span) {
-	for _, row := range table.Rows {
-		if n, _ := row[column].AsFloat(); n >= 1e4 && n < 1e8 {
-			p.fault(at, "format that column as dates, such as 2026-03-10 08:15, and save the table again",
-				"column %s of table %s holds the number %v, which as a datetime would count seconds from 1970", table.Columns[column], table.Name, row[column])
-			return
-		}
-	}
-}
-
-func columnOf(table *Table, name string) int {
-	return slices.IndexFunc(table.Columns, func(column string) bool { return strings.EqualFold(column, name) })
-}
-
-// tableRelation gives the columns of a table, as a node provides them. A table with no rows may have any.
-func (p *planner) tableRelation(node Node, table *Table) *relation {
-	r := &relation{node: node}
-	var declared []sql.TypedName
-	if d := p.declared[fold(table.Name)]; d != nil {
-		declared = d.Columns
-	}
-	column := func(name string, index int) *Expr {
-		integer := slices.ContainsFunc(declared, func(c sql.TypedName) bool { return strings.EqualFold(c.Name.Text, name) && c.Kind == value.KindInt })
-		return read(&Column{Node: node, Index: index, Print: PrintOf("cell "+fold(name), node.Common().Print)}, integer)
-	}
-	for i, name := range table.Columns {
-		r.parts = append(r.parts, part{name: name, expr: column(name, i)})
-	}
-	if len(table.Rows) == 0 {
-		r.parts = append(r.parts, part{expr: constant(value.Value{}), field: remember(func(name string, _ bool) *Expr { return column(name, -1) })})
-	}
-	return r
 }

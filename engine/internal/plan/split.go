@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"weir/engine/internal/agg"
+	"weir/engine/sql"
 	"weir/engine/value"
 )
 
@@ -39,7 +40,7 @@ func (p *planner) splits(out *Output) (splits []Split, joined bool) {
 			}
 		case *Join:
 			split := Split{Span: node.Span, Name: "the join", Node: node, Reach: max(-node.Low, node.High)}
-			split.Bound = fmt.Sprintf("keeps left rows for %s and right rows for %s", Spell(max(0, node.High)), Spell(max(0, -node.Low)))
+			split.Bound = fmt.Sprintf("keeps left rows for %s and right rows for %s", inWords(max(0, node.High)), inWords(max(0, -node.Low)))
 			for i, left := range node.Keys[0] {
 				if key := p.trace(left).with(p.trace(node.Keys[1][i])); key != nil {
 					split.keys = append(split.keys, key)
@@ -72,7 +73,7 @@ func (j *Job) Quote(list []*Expr) string {
 func (c *Call) bound() string {
 	switch {
 	case c.Aggregate != nil:
-		return "keeps " + kept([]*Aggregate{c.Aggregate}, "a total for each instant") + " of the last " + Spell(c.Limit)
+		return "keeps " + kept([]*Aggregate{c.Aggregate}, "a total for each instant") + " of the last " + inWords(c.Limit)
 	case c.Value == nil:
 		return "keeps one time"
 	case c.Offset > 1:
@@ -84,15 +85,15 @@ func (c *Call) bound() string {
 func (w *Window) bound(aggregates []*Aggregate) string {
 	switch {
 	case w.Timeout > 0:
-		return "keeps " + kept(aggregates, "one total") + " for up to " + Spell(2*w.Size)
+		return "keeps " + kept(aggregates, "one total") + " for up to " + inWords(2*w.Size)
 	case w.Hop == 0:
-		return "keeps " + kept(aggregates, "a total for each instant") + " of the last " + Spell(w.Size)
+		return "keeps " + kept(aggregates, "a total for each instant") + " of the last " + inWords(w.Size)
 	case w.Size == value.Tick:
 		return "keeps " + kept(aggregates, "one total") + " of one instant"
 	case w.Hop >= w.Size:
-		return "keeps " + kept(aggregates, "one total") + " of " + Spell(w.Size)
+		return "keeps " + kept(aggregates, "one total") + " of " + inWords(w.Size)
 	}
-	return "keeps " + kept(aggregates, "a total for each "+Spell(w.Hop)) + " of the last " + Spell(w.Size)
+	return "keeps " + kept(aggregates, "a total for each "+inWords(w.Hop)) + " of the last " + inWords(w.Size)
 }
 
 // kept says what aggregates hold: the usual, unless one needs every value.
@@ -103,8 +104,8 @@ func kept(aggregates []*Aggregate, usual string) string {
 	return usual
 }
 
-// Spell writes a length of time without the zero parts of time.Duration's form.
-func Spell(d value.Duration) string {
+// inWords writes a length of time without the zero parts of time.Duration's form.
+func inWords(d value.Duration) string {
 	text := d.String()
 	if d >= value.Minute && d%value.Minute == 0 {
 		text = strings.TrimSuffix(text, "0s")
@@ -113,4 +114,15 @@ func Spell(d value.Duration) string {
 		text = strings.TrimSuffix(text, "0m")
 	}
 	return text
+}
+
+// Split is a step that keeps state, with the keys that split that state.
+type Split struct {
+	sql.Span
+	Name  string
+	Node  Node
+	Reach value.Duration
+	// Bound says in words what limits the state of a key.
+	Bound string
+	keys  []strand
 }

@@ -51,14 +51,13 @@ func (s scope) timeBound(join *Join, e *Expr) (exact bool) {
 	}
 	// After an earlier join, the left row may be later than the source that the condition names.
 	slack := s.sources[slices.IndexFunc(s.sources, func(src *source) bool { return src.time.Print == from.Print })].slack
-	since := uncarried(from)
-	exact = slack == 0 && since.RowTime
-	if exact {
-		since = nil
-	}
+	exact = uncarried(s.sources[0].time).RowTime // no stream was joined before
 	join.Low = max(join.Low, low-slack)
 	if high < join.High {
-		join.High, join.Since = high, since
+		join.High = high
+		if !exact {
+			join.Since = uncarried(from)
+		}
 	}
 	return exact
 }

@@ -39,7 +39,8 @@ func (s scope) windows(c *sql.Call) []*Window {
 	for _, arg := range c.Args {
 		var id value.Value
 		if named, ok := arg.(*sql.Call); ok && fold(named.Name.Text) == "window" && s.arity(named, 2, 2) {
-			if id, arg = s.bind(named.Args[0]).Const, named.Args[1]; id.Kind() != value.KindText {
+			id, arg = s.bind(named.Args[0]).Const, named.Args[1]
+			if id.Kind() != value.KindText {
 				s.fault(named.Args[0].Where(), "write it in quotes", "a window's id must be constant text")
 			}
 		}

@@ -39,7 +39,8 @@ func Save(h Holder, flush func(chunk []byte)) {
 // Load restores one chunk that Save gave.
 func Load(h Holder, chunk []byte) error {
 	c := Codec{buf: chunk}
-	if h.Load(&c); c.damaged {
+	h.Load(&c)
+	if c.damaged {
 		return errors.New("the saved state is damaged")
 	}
 	return nil
@@ -48,11 +49,11 @@ func Load(h Holder, chunk []byte) error {
 // Restoring reports the direction.
 func (c *Codec) Restoring() bool { return c.flush == nil }
 
-// More reports whether there is anything left to restore.
-func (c *Codec) More() bool { return len(c.buf) > 0 }
+// more reports whether there is anything left to restore.
+func (c *Codec) more() bool { return len(c.buf) > 0 }
 
-// Boundary marks a place where a chunk may end.
-func (c *Codec) Boundary() {
+// boundary marks a place where a chunk may end.
+func (c *Codec) boundary() {
 	if len(c.buf) >= chunkSize {
 		c.flush(c.buf)
 		c.buf = c.buf[:0]
@@ -74,7 +75,8 @@ func Number[T ~int | ~int8 | ~int32 | ~int64 | ~uint8 | ~uint64](c *Codec, n *T)
 		return
 	}
 	read, width := binary.Varint(c.buf)
-	if *n = T(read); c.Require(width > 0) {
+	*n = T(read)
+	if c.Require(width > 0) {
 		c.buf = c.buf[width:]
 	}
 }

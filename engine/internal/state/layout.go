@@ -8,7 +8,7 @@ import (
 
 // Layout is a list of cells whose values an operator sets aside as a row, to put them back later.
 type Layout struct {
-	Cells []*value.Value
+	cells []*value.Value
 	names []uint64
 }
 
@@ -18,14 +18,14 @@ func (l *Layout) Add(name uint64) *value.Value {
 		name++
 	}
 	cell := new(value.Value)
-	l.Cells, l.names = append(l.Cells, cell), append(l.names, name)
+	l.cells, l.names = append(l.cells, cell), append(l.names, name)
 	return cell
 }
 
 // Capture copies the cells into a row that borrows nothing.
 func (l *Layout) Capture() []value.Value {
-	row := make([]value.Value, len(l.Cells))
-	for i, cell := range l.Cells {
+	row := make([]value.Value, len(l.cells))
+	for i, cell := range l.cells {
 		row[i] = cell.Clone()
 	}
 	return row
@@ -33,7 +33,7 @@ func (l *Layout) Capture() []value.Value {
 
 // Put fills the cells from a row, or with NULL if it is nil.
 func (l *Layout) Put(row []value.Value) {
-	for i, cell := range l.Cells {
+	for i, cell := range l.cells {
 		if row == nil {
 			*cell = value.Value{}
 		} else {
@@ -52,7 +52,7 @@ func (l *Layout) Visit(c *Codec, row *[]value.Value) {
 		}
 		return
 	}
-	*row = make([]value.Value, len(l.Cells))
+	*row = make([]value.Value, len(l.cells))
 	for range n {
 		var name uint64
 		var v value.Value

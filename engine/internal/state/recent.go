@@ -45,14 +45,14 @@ func (r *Recent) Save(c *Codec) {
 	for generation, hashes := range r.generations {
 		for key, hash := range hashes {
 			r.visit(c, &generation, &key, &hash)
-			c.Boundary()
+			c.boundary()
 		}
 	}
 }
 
 // Load reads one chunk.
 func (r *Recent) Load(c *Codec) {
-	for c.More() {
+	for c.more() {
 		var generation int
 		var key, hash uint64
 		r.visit(c, &generation, &key, &hash)

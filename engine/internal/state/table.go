@@ -133,14 +133,14 @@ func (t *Table[T]) Save(c *Codec) {
 		c.Text(&e.Key)
 		c.Moment(&e.used)
 		t.Visit(c, e)
-		c.Boundary()
+		c.boundary()
 	}
 }
 
 // Load reads one chunk of entries.
 func (t *Table[T]) Load(c *Codec) {
 	c.clock = *t.Clock
-	for c.More() {
+	for c.more() {
 		var key string
 		c.Text(&key)
 		e := t.Force(key)

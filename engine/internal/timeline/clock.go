@@ -6,6 +6,7 @@ package timeline
 import (
 	"container/heap"
 	"math"
+	"slices"
 
 	"weir/engine/value"
 )
@@ -51,7 +52,7 @@ func (c *Clock) Run() {
 func (c *Clock) Step(by value.Duration) {
 	c.Now = c.Now.Add(by)
 	c.Line.Offset += by
-	for _, t := range append(timers(nil), c.Line.timers...) {
+	for _, t := range slices.Clone(c.Line.timers) {
 		t.Owner.Shift(by)
 	}
 }

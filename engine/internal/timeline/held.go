@@ -32,7 +32,8 @@ func (h *heldRows) first() value.Time {
 }
 
 func (l *Line) hold(h *heldRow) {
-	if l.ownAgenda(); l.held == nil {
+	l.ownAgenda()
+	if l.held == nil {
 		l.held = new(heldRows)
 	}
 	l.held.serial++

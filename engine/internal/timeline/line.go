@@ -2,6 +2,7 @@ package timeline
 
 import (
 	"container/heap"
+	"slices"
 
 	"weir/engine/internal/state"
 	"weir/engine/value"
@@ -111,7 +112,7 @@ func (l *Line) close(present value.Time) {
 func (l *Line) restart(present, t value.Time) {
 	l.close(max(present, l.horizon()))
 	l.Offset += t.Sub(present)
-	for _, timer := range append(timers(nil), l.timers...) {
+	for _, timer := range slices.Clone(l.timers) {
 		timer.Owner.Shift(0)
 	}
 	clear(l.sides)
@@ -121,8 +122,8 @@ func (l *Line) restart(present, t value.Time) {
 func (l *Line) mark() value.Time {
 	mark := Never
 	for i := range l.sides {
-		if l.awaits(i) {
-			mark = min(mark, l.sides[i].limit(l.set.Sources[i])+value.Time(l.sides[i].ran(l.set.Clock.Now)))
+		if s := &l.sides[i]; l.awaits(i) {
+			mark = min(mark, s.limit(l.set.Sources[i]).Add(s.ran(l.set.Clock.Now)))
 		}
 	}
 	if mark == Never {

@@ -56,7 +56,7 @@ func (l *Line) date(source *Source, stamp Stamp, retained bool) (t value.Time, k
 	set, s, policy := l.set, &l.sides[source.index], &source.Policy
 	arrival := set.Wall.Now
 	t = stamp.Settle(s.newest, arrival)
-	present := s.newest.Add(s.ran(set.Clock.Now))
+	present := s.present(set.Clock.Now)
 	if !stamp.Readable {
 		if s.stage == unheard {
 			present = arrival
@@ -74,7 +74,7 @@ func (l *Line) date(source *Source, stamp Stamp, retained bool) (t value.Time, k
 		// A clock that is out of reach ahead of both the gateway's and another side's must not drag the line there.
 		for i := range l.sides {
 			other := &l.sides[i]
-			switch reached := other.newest.Add(other.ran(set.Clock.Now)); {
+			switch reached := other.present(set.Clock.Now); {
 			case other.stage < started:
 			case t.Sub(max(reached, arrival)) > reach:
 				return reached, l.amend(policy, Odd, t, reached)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 	"unsafe"
 
 	"weir/engine/internal/state"
@@ -116,7 +117,8 @@ func (set *Set) visit(c *state.Codec, e *state.Entry[Line]) {
 		h := *row
 		state.Number(c, &h.Time)
 		c.Bool(&h.Retained)
-		if state.Number(c, &h.source); c.Require(h.source >= 0 && h.source < len(set.Sources)) {
+		state.Number(c, &h.source)
+		if c.Require(h.source >= 0 && h.source < len(set.Sources)) {
 			set.Sources[h.source].Layout.Visit(c, &h.values)
 			if c.Restoring() {
 				l.hold(h)
@@ -154,7 +156,7 @@ func (set *Set) Explain(wanted func(key string) bool, describe func(key string, 
 		for _, s := range e.State.sides {
 			if s.stage > unheard {
 				lines = append(lines, fmt.Sprintf("newest event at %v; runs on after %v of quiet, and has run %v",
-					s.newest, (grace+s.patience).Std().Round(1e9), s.ran(set.Clock.Now).Std().Round(1e9)))
+					s.newest, (grace+s.patience).Std().Round(time.Second), s.ran(set.Clock.Now).Std().Round(time.Second)))
 			}
 		}
 		if held := e.State.held; held.first() < Never {

@@ -47,6 +47,9 @@ func (s *side) limit(source *Source) value.Time { return s.newest.Add(-source.Po
 // ran gives how far the side has run on.
 func (s *side) ran(now value.Time) value.Duration { return max(0, now.Sub(s.heard)-grace-s.patience) }
 
+// present gives the time that the side has run on to.
+func (s *side) present(now value.Time) value.Time { return s.newest.Add(s.ran(now)) }
+
 // accept moves the side to an event at t that is neither odd nor before the limit.
 func (s *side) accept(source *Source, t, now, arrival value.Time) {
 	s.lead, s.arrived = max(s.lead, t.Sub(arrival)), arrival

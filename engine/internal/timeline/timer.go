@@ -51,7 +51,8 @@ func (t *Timer) Set(l *Line, due value.Time) {
 	if t.place > 0 && (t.line != l || due == Never) {
 		heap.Remove(&t.line.timers, int(t.place-1))
 	}
-	if t.line, t.due = l, due; due == Never {
+	t.line, t.due = l, due
+	if due == Never {
 		t.line = nil
 		return
 	}

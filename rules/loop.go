@@ -1,0 +1,66 @@
+package rules
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"weir/engine"
+)
+
+// checkLoops refuses a SELECT whose results could come back to it through the broker. It searches depth first,
+// through the inputs that a SELECT's topic could match and the SELECTs that read those.
+func (l *loader) checkLoops(selects []*engine.Select) {
+	readers := map[*Input][]*engine.Select{}
+	for _, s := range selects {
+		for _, name := range s.Inputs {
+			in := findInput(l.inputs, name)
+			readers[in] = append(readers[in], s)
+		}
+	}
+	known := map[string][]*Input{}
+	reached := func(r *route) []*Input {
+		key := fmt.Sprintf("%q %#v", r.Broker, r.template)
+		if _, ok := known[key]; !ok {
+			known[key] = nil
+			for _, in := range l.set.Inputs {
+				if in.Broker == r.Broker && slices.ContainsFunc(in.Filters, r.template.CouldMatch) {
+					known[key] = append(known[key], in)
+				}
+			}
+		}
+		return known[key]
+	}
+	var trail []*engine.Select
+	seen := map[*engine.Select]bool{}
+	var visit func(*engine.Select)
+	visit = func(s *engine.Select) {
+		r := &l.set.routes[s.Index]
+		if seen[s] || !r.hasTopic {
+			return
+		}
+		seen[s], trail = true, append(trail, s)
+		for _, in := range reached(r) {
+			for _, reader := range readers[in] {
+				if start := slices.Index(trail, reader); start >= 0 {
+					l.refuseLoop(trail[start:], in)
+				}
+				visit(reader)
+			}
+		}
+		trail = trail[:len(trail)-1]
+	}
+	for _, s := range selects {
+		visit(s)
+	}
+}
+
+func (l *loader) refuseLoop(loop []*engine.Select, in *Input) {
+	last, through := loop[len(loop)-1], ""
+	for _, s := range loop[:len(loop)-1] {
+		through += ", through " + s.Rule
+	}
+	l.fault(last.File, cmp.Or(last.Output.Span, last.Span),
+		fmt.Sprintf("rule %s feeds itself%s: the input %s would receive its results", last.Rule, through, in.Name),
+		"publish to a topic that this input does not match, or narrow the input's topic")
+}
