@@ -25,6 +25,14 @@ type Result struct {
 	Key string
 }
 
+// Selected gives the columns of the select list as a record, without the "alarm" record.
+func (r *Result) Selected() value.Value {
+	if r.Alarm != "" {
+		return value.Record(r.Fields[:len(r.Fields)-1])
+	}
+	return value.Record(r.Fields)
+}
+
 // Reading is one point of a Series.
 type Reading struct {
 	Series *Series

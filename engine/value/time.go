@@ -1,6 +1,9 @@
 package value
 
-import "time"
+import (
+	"strings"
+	"time"
+)
 
 // Time is an instant in UTC, in ticks of 100 ns since 0001-01-01T00:00Z, which is also where windows are
 // aligned.
@@ -52,3 +55,17 @@ func (d Duration) Std() time.Duration {
 }
 
 func (d Duration) String() string { return d.Std().String() }
+
+// Short writes a length of time as people type it, without the zero parts at the end of String's form.
+func (d Duration) Short() string {
+	text := d.String()
+	for _, zeros := range [...]string{"m0s", "h0m"} {
+		if strings.HasSuffix(text, zeros) {
+			text = text[:len(text)-2]
+		}
+	}
+	return text
+}
+
+// Short writes an instant as people type it, without the zeros at the end of its fraction.
+func (t Time) Short() string { return t.Std().Format(time.RFC3339Nano) }

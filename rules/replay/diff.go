@@ -81,11 +81,8 @@ func (d *Diff) add(side Side, p *rules.Publication) {
 	if destination == "" {
 		destination = p.Output
 	}
-	fields := result.Fields
-	if result.Alarm != "" {
-		fields = fields[:len(fields)-1] // its "since" would make every clear of a moved alarm look changed
-	}
-	d.text = value.AppendJSON(d.text[:0], value.Record(fields))
+	// An alarm's "since" would make every clear of a moved alarm look changed.
+	d.text = value.AppendJSON(d.text[:0], result.Selected())
 	d.row = append(d.row[:0], byte(side))
 	for _, text := range [...]string{result.Key, rule, destination, result.Alarm, value.Borrow(d.text)} {
 		d.row = value.Append(d.row, value.Text(text))
@@ -147,7 +144,7 @@ func (d *Diff) compare(instant []outcome) {
 	instant = pairOff(instant, func(o outcome) [2]string { return [2]string{o.subject, o.alarm} }, func(a, b outcome) {
 		d.settle(a.subject)
 		d.Changed++
-		d.say(a.time, "changed  %s\n     to  %s  %s\n", a, stamp(b.time), b.columns)
+		d.say(a.time, "changed  %s\n     to  %s  %s\n", a, b.time.Short(), b.columns)
 	})
 	for _, o := range instant {
 		d.follow(o)
@@ -217,7 +214,7 @@ func (d *Diff) settle(subject string) {
 			way = "earlier"
 		}
 		d.Moved++
-		d.say(before.time, "moved    %s\n     to  %s  %s %s  %s\n", before, stamp(after.time), waiting[1].time.Sub(waiting[0].time), way, after.columns)
+		d.say(before.time, "moved    %s\n     to  %s  %s %s  %s\n", before, after.time.Short(), waiting[1].time.Sub(waiting[0].time), way, after.columns)
 	}
 	delete(d.waiting, subject)
 }
@@ -238,11 +235,9 @@ func (d *Diff) say(t value.Time, format string, args ...any) {
 }
 
 func (o outcome) String() string {
-	parts := []string{stamp(o.time), o.rule, o.destination, o.alarm, o.columns}
+	parts := []string{o.time.Short(), o.rule, o.destination, o.alarm, o.columns}
 	return strings.Join(slices.DeleteFunc(parts, func(s string) bool { return s == "" }), "  ")
 }
-
-func stamp(t value.Time) string { return t.Std().Format("2006-01-02T15:04:05.9999999Z") }
 
 // String gives the counts.
 func (d *Diff) String() string {

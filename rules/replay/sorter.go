@@ -144,7 +144,8 @@ func (s *sorter) merge(visit func(t value.Time, row []byte)) error {
 		}
 		open = append(open, c)
 	}
-	for heap.Init(&open); len(open) > 0; {
+	heap.Init(&open)
+	for len(open) > 0 {
 		c := open[0]
 		visit(c.time, c.row)
 		if c.left == 0 {

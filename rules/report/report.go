@@ -141,11 +141,7 @@ func (r *Report) Result(output string, result *engine.Result) {
 }
 
 func (r *Report) columns(result *engine.Result) string {
-	fields := result.Fields
-	if result.Alarm != "" {
-		fields = fields[:len(fields)-1]
-	}
-	r.text = value.AppendJSON(r.text[:0], value.Record(fields))
+	r.text = value.AppendJSON(r.text[:0], result.Selected())
 	if len(r.text) > maxText {
 		return strings.ToValidUTF8(string(r.text[:maxText]), "") + "…"
 	}

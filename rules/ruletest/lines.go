@@ -41,15 +41,9 @@ func (c clock) read(word string) (value.Time, error) {
 func (c clock) write(t value.Time) string {
 	offset := t.Sub(c.start)
 	if !c.relative || offset < -value.Day || offset > 30*value.Day {
-		return t.Std().Format("2006-01-02T15:04:05.9999999Z")
+		return t.Short()
 	}
-	text := offset.String()
-	for _, zeros := range [...]string{"m0s", "h0m"} {
-		if strings.HasSuffix(text, zeros) {
-			text = text[:len(text)-2]
-		}
-	}
-	return text
+	return offset.Short()
 }
 
 // cutWord gives the word that text starts with, which may be in double quotes, or "" at a JSON object or array.
@@ -84,14 +78,12 @@ func (c clock) readMessage(text string) (m replay.Message, err error) {
 		m.Topic, text = cutWord(text)
 		text, m.Retained = cutFlag(text, "retained")
 	}
-	switch encoding, encoded, _ := strings.Cut(text, ":"); encoding {
-	case text:
-		m.Payload = []byte(text)
-	case "hex":
+	switch encoding, encoded, found := strings.Cut(text, ":"); {
+	case found && encoding == "hex":
 		m.Payload, err = hex.DecodeString(strings.ReplaceAll(encoded, " ", ""))
-	case "base64":
+	case found && encoding == "base64":
 		m.Payload, err = base64.StdEncoding.DecodeString(encoded)
-	case "text":
+	case found && encoding == "text":
 		encoded, err = strconv.Unquote(encoded)
 		m.Payload = []byte(encoded)
 	default:

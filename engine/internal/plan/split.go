@@ -40,7 +40,7 @@ func (p *planner) splits(out *Output) (splits []Split, joined bool) {
 			}
 		case *Join:
 			split := Split{Span: node.Span, Name: "the join", Node: node, Reach: max(-node.Low, node.High)}
-			split.Bound = fmt.Sprintf("keeps left rows for %s and right rows for %s", inWords(max(0, node.High)), inWords(max(0, -node.Low)))
+			split.Bound = fmt.Sprintf("keeps left rows for %s and right rows for %s", max(0, node.High).Short(), max(0, -node.Low).Short())
 			for i, left := range node.Keys[0] {
 				if key := p.trace(left).with(p.trace(node.Keys[1][i])); key != nil {
 					split.keys = append(split.keys, key)
@@ -73,7 +73,7 @@ func (j *Job) Quote(list []*Expr) string {
 func (c *Call) bound() string {
 	switch {
 	case c.Aggregate != nil:
-		return "keeps " + kept([]*Aggregate{c.Aggregate}, "a total for each instant") + " of the last " + inWords(c.Limit)
+		return "keeps " + kept([]*Aggregate{c.Aggregate}, "a total for each instant") + " of the last " + c.Limit.Short()
 	case c.Value == nil:
 		return "keeps one time"
 	case c.Offset > 1:
@@ -85,15 +85,15 @@ func (c *Call) bound() string {
 func (w *Window) bound(aggregates []*Aggregate) string {
 	switch {
 	case w.Timeout > 0:
-		return "keeps " + kept(aggregates, "one total") + " for up to " + inWords(2*w.Size)
+		return "keeps " + kept(aggregates, "one total") + " for up to " + (2 * w.Size).Short()
 	case w.Hop == 0:
-		return "keeps " + kept(aggregates, "a total for each instant") + " of the last " + inWords(w.Size)
+		return "keeps " + kept(aggregates, "a total for each instant") + " of the last " + w.Size.Short()
 	case w.Size == value.Tick:
 		return "keeps " + kept(aggregates, "one total") + " of one instant"
 	case w.Hop >= w.Size:
-		return "keeps " + kept(aggregates, "one total") + " of " + inWords(w.Size)
+		return "keeps " + kept(aggregates, "one total") + " of " + w.Size.Short()
 	}
-	return "keeps " + kept(aggregates, "a total for each "+inWords(w.Hop)) + " of the last " + inWords(w.Size)
+	return "keeps " + kept(aggregates, "a total for each "+w.Hop.Short()) + " of the last " + w.Size.Short()
 }
 
 // kept says what aggregates hold: the usual, unless one needs every value.
@@ -102,18 +102,6 @@ func kept(aggregates []*Aggregate, usual string) string {
 		return "every value"
 	}
 	return usual
-}
-
-// inWords writes a length of time without the zero parts of time.Duration's form.
-func inWords(d value.Duration) string {
-	text := d.String()
-	if d >= value.Minute && d%value.Minute == 0 {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if d >= value.Hour && d%value.Hour == 0 {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
 }
 
 // Split is a step that keeps state, with the keys that split that state.
