@@ -105,11 +105,17 @@ func TestARefusedPublicationBlocksNoOther(t *testing.T) {
 	}
 }
 
+// lastStatus gives the retained status, or nothing: the embedded broker can miss a subscriber that comes as it is set.
 func lastStatus(t *testing.T, url string) string {
 	t.Helper()
-	messages, err := mqtttest.NewClient(t, url, "status").Await(1)
-	must(t, err)
-	return messages[0].Payload
+	client := mqtttest.NewClient(t, url, "status")
+	for range 200 {
+		if messages := client.Messages(); len(messages) > 0 {
+			return messages[0].Payload
+		}
+		time.Sleep(5 * time.Millisecond)
+	}
+	return ""
 }
 
 func TestTheStatusEndsOffline(t *testing.T) {

@@ -3,6 +3,7 @@ package store
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 
 	"weir/store/disk"
 )
@@ -127,7 +128,9 @@ func (j *journal) flush() error {
 		return err
 	}
 	// Zeros to the end of the page spare the kernel from reading that page first.
-	j.pending = append(f.seal(j.generation), make([]byte, roundUp(at+size, pageSize)-at-size)...)
+	padded := int(roundUp(at+size, pageSize) - at)
+	j.pending = slices.Grow(f.seal(j.generation), padded-int(size))[:padded]
+	clear(j.pending[size:])
 	if err := j.file.Write(j.pending, at); err != nil {
 		return err
 	}
