@@ -13,7 +13,6 @@ import (
 	"maps"
 	"os"
 	"os/signal"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -24,7 +23,6 @@ import (
 	"weir/mqtt"
 	"weir/mqtt/topic"
 	"weir/rules"
-	"weir/rules/bundle"
 	"weir/rules/replay"
 )
 
@@ -124,7 +122,7 @@ func (c *recordCommand) sources() (map[string]mqtt.Config, error) {
 func inputTopics(config *agent.Config) (map[string][]topic.Subscription, error) {
 	files, err := config.Bundled()
 	if files == nil && err == nil {
-		files, err = rulesInForce(config)
+		files, err = rules.Read(config.Rules)
 	}
 	if err != nil {
 		return nil, err
@@ -134,23 +132,6 @@ func inputTopics(config *agent.Config) (map[string][]topic.Subscription, error) 
 		return nil, err
 	}
 	return set.Subscriptions, nil
-}
-
-// rulesInForce gives the bundle that the agent runs, if there is one, and else its rules folder. It writes nothing.
-func rulesInForce(config *agent.Config) (rules.Files, error) {
-	saved, err := os.ReadFile(filepath.Join(config.State, "bundles"))
-	if config.Bundles == nil || errors.Is(err, fs.ErrNotExist) {
-		return rules.Read(config.Rules)
-	}
-	if err != nil {
-		return nil, err
-	}
-	// Under another boot id, a running agent's trial is not taken for a crash.
-	keeper, _ := bundle.NewKeeper(bundle.Gateway{Boot: "record", Save: func([]byte) error { return nil }}, saved)
-	if files, err := keeper.Files(); files != nil || err != nil {
-		return files, err
-	}
-	return rules.Read(config.Rules)
 }
 
 // A recorder writes what its links receive.
