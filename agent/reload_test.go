@@ -70,6 +70,24 @@ func TestBrokenFolderLeavesTheLastGoodRules(t *testing.T) {
 	r.expect(`{"id":"a","growth":19}`, `{"id":"a","growth":30}`)
 }
 
+func TestSlowCopyKeepsAlarms(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.write("rules/streams.yaml", streams)
+	r.write("rules/hot.sql", alarmRule)
+	r.start()
+	r.send("in/a", `{"v":101}`)
+	r.must(os.RemoveAll(r.path("rules")))
+	r.write("rules/streams.yaml", streams)
+	r.awaitProblem("hot.sql has not come back")
+	r.reloading(func() { r.write("rules/hot.sql", alarmRule+" + 1") })
+	r.awaitProblem("")
+	r.send("in/a", `{"v":200}`, `{"v":1}`, `{"v":300}`)
+	r.must(os.RemoveAll(r.path("rules")))
+	r.write("rules/streams.yaml", streams)
+	r.expect(`{"id":"a","v":101,"alarm":{"state":"raised"}}`, `{"id":"a","v":1,"alarm":{"state":"cleared"}}`,
+		`{"id":"a","v":300,"alarm":{"state":"raised"}}`, `{"id":"a","v":300,"alarm":{"state":"cleared","reason":"rule removed"}}`)
+}
+
 func TestFirstStartWithNoRules(t *testing.T) {
 	r := mosquittoRig(t, "")
 	r.must(os.Mkdir(r.path("rules"), 0o755))

@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -17,10 +19,12 @@ import (
 )
 
 const (
-	// Files are read once they have been still for settleTime. If a rule is then missing they must stay still until
-	// removalTime, since a folder that is half copied looks the same and the rule's state would be lost.
+	// Files are read once they have been still for settleTime. If a rule is then missing, no file must come until
+	// removalTime, since a folder that is half copied looks the same and the rule's state would be lost. Where there
+	// are signs of a copy, that is refillTime.
 	settleTime  = 300 * time.Millisecond
 	removalTime = 1500 * time.Millisecond
+	refillTime  = 8 * time.Second
 	// longestSettle is for a table that something rewrites all the time.
 	longestSettle = 10 * time.Second
 	mostLinks     = 16
@@ -48,11 +52,13 @@ type watcher struct {
 	// any new rule would appear. Neither leads through a link.
 	paths map[string]string
 	dir   string
+	// gone are the files that have been away since the folder was last in force.
+	gone map[string]bool
 }
 
 func newWatcher(config *Config) *watcher {
 	notify, err := fsnotify.NewWatcher()
-	return &watcher{config: config, notify: notify, broken: err}
+	return &watcher{config: config, notify: notify, broken: err, gone: map[string]bool{}}
 }
 
 func (w *watcher) close() {
@@ -64,17 +70,45 @@ func (w *watcher) close() {
 // run calls reload after each change. That gives the files which are in force afterwards, as running is at first.
 func (w *watcher) run(ctx context.Context, running rules.Files, reload func(folder) rules.Files) {
 	for w.broken == nil && w.await(ctx, nil) {
-		w.settle(ctx, settleTime)
-		found := w.read()
-		for name := range running {
-			if _, kept := found.files[name]; !kept && rules.IsRule(name) {
-				w.settle(ctx, removalTime-settleTime)
-				found = w.read()
-				break
+		var found folder
+		var missing string
+		var deadline time.Time
+		for changed := true; changed; changed = missing != "" && time.Now().Before(deadline) && w.await(ctx, time.After(time.Until(deadline))) {
+			w.settle(ctx)
+			last := found
+			found = w.read()
+			var refilling bool
+			if missing, refilling = w.lacks(running, found.files); len(found.files) == len(last.files) {
+				continue
+			}
+			if deadline = time.Now().Add(removalTime - settleTime); refilling {
+				deadline = time.Now().Add(refillTime)
+				partial := found
+				partial.err = fmt.Errorf("%s was emptied, and %s has not come back\nit counts as removed once no file has come for %v", w.config.Rules, missing, refillTime)
+				reload(partial)
 			}
 		}
-		running = reload(found)
+		if running = reload(found); maps.EqualFunc(running, found.files, bytes.Equal) {
+			clear(w.gone)
+		}
 	}
+}
+
+// lacks names a running rule that is not among the files. It also reports whether the folder seems to be filling again:
+// every rule has gone at some point, and a file that went has come back.
+func (w *watcher) lacks(running, files rules.Files) (missing string, refilling bool) {
+	emptied, returned := true, false
+	for _, name := range slices.Sorted(maps.Keys(running)) {
+		_, present := files[name]
+		w.gone[name] = w.gone[name] || !present
+		returned = returned || present && w.gone[name]
+		if rules.IsRule(name) {
+			if emptied = emptied && w.gone[name]; !present {
+				missing = name
+			}
+		}
+	}
+	return missing, missing != "" && emptied && returned
 }
 
 // await reports whether something changed before the timeout, which may be nil.
@@ -83,6 +117,9 @@ func (w *watcher) await(ctx context.Context, timeout <-chan time.Time) bool {
 		select {
 		case event, open := <-w.notify.Events:
 			if !open || w.matters(event.Name) {
+				if event.Has(fsnotify.Remove) {
+					w.gone[filepath.Base(event.Name)] = true
+				}
 				return open
 			}
 		case _, open := <-w.notify.Errors: // events may have been lost
@@ -95,9 +132,9 @@ func (w *watcher) await(ctx context.Context, timeout <-chan time.Time) bool {
 	}
 }
 
-func (w *watcher) settle(ctx context.Context, still time.Duration) {
+func (w *watcher) settle(ctx context.Context) {
 	for began := time.Now(); time.Since(began) < longestSettle; {
-		if !w.await(ctx, time.After(still)) {
+		if !w.await(ctx, time.After(settleTime)) {
 			return
 		}
 	}
