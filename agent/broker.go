@@ -41,6 +41,7 @@ type broker struct {
 	// deadAfter is how long the link takes to notice a dead connection. probed says that it is being asked.
 	deadAfter time.Duration
 	probed    bool
+	stall     stall
 	// behind says that input was still waiting at the end of the last turn.
 	behind bool
 

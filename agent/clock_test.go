@@ -107,6 +107,49 @@ func TestStalledLinkIsNotSilence(t *testing.T) {
 	r.expect(`{"id":"a","v":2,"alarm":{"state":"raised"}}`)
 }
 
+func TestStallBesideABusyBrokerIsNotSilence(t *testing.T) {
+	other := mqtttest.NewMosquitto(t, mqtttest.Options{}).URL
+	r := mosquittoRig(t, "  other: {url: '"+other+"'}\n")
+	r.write("rules/streams.yaml", "inputs:\n  busy: {topic: 'in/{id}', broker: other}\n")
+	r.write("rules/quiet.sql", `SELECT id, v INTO 'out/{id}' FROM 'in/{id}' ALARM PARTITION BY id RAISE WHEN SILENT FOR DURATION(second, 5)`)
+	r.write("rules/busy.sql", `SELECT id INTO 'out/{id}' FROM busy ALARM PARTITION BY id RAISE WHEN SILENT FOR DURATION(second, 6)`)
+	r.start()
+	r.send("in/a", `{"v":1}`)
+	r.relay.Stall()
+	r.must(r.client.Publish("in/a", `{"v":2}`))
+	busy := mqtttest.NewClient(t, other)
+	r.must(busy.Publish("in/once", "{}"))
+	r.await("the other broker's timers to go on", func(report *Report) bool {
+		r.must(busy.Publish("in/often", "{}"))
+		return report.Rules[0].Results > 0
+	})
+	r.must(r.control().Forget("busy", "often"))
+	r.relay.Restore()
+	r.expect(`{"id":"once","alarm":{"state":"raised"}}`, `{"id":"a","v":2,"alarm":{"state":"raised"}}`)
+}
+
+func TestSilenceKeepsItsTimeThroughACrash(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.write("rules/quiet.sql", `SELECT id INTO 'out/{id}' FROM 'in/{id}' ALARM PARTITION BY id RAISE WHEN SILENT FOR DURATION(second, 3)`)
+	r.start()
+	r.send("in/a", "{}")
+	r.expect(`{"id":"a","alarm":{"state":"raised"}}`)
+	r.crash()
+	r.start()
+	r.send("in/a", "{}")
+	r.expect(`{"id":"a","alarm":{"state":"raised"}}`, `{"id":"a","alarm":{"state":"cleared"}}`)
+	var times []string
+	for _, m := range r.client.Messages() {
+		if _, since, found := strings.Cut(m.Payload, `"since":`); found {
+			since, _, _ = strings.Cut(since, "}")
+			times = append(times, since)
+		}
+	}
+	if len(slices.Compact(times)) != 1 {
+		t.Errorf("the raise has several times: %v", times)
+	}
+}
+
 func TestBootIn1970AndStep(t *testing.T) {
 	r := mosquittoRig(t, "")
 	r.write("rules/growth.sql", growthRule)

@@ -56,6 +56,7 @@ func (a *Agent) turn(call func()) {
 	if call != nil {
 		a.slowly(call)
 	}
+	stallsDue := a.findStalls()
 	a.flush()
 	a.sendKeepAlives()
 	if reached(a.reviewAt, a.now) {
@@ -65,6 +66,7 @@ func (a *Agent) turn(call func()) {
 		a.memory.tidy(a.now)
 	}
 	a.plan()
+	a.deadline = sooner(a.deadline, stallsDue)
 }
 
 // tick brings the machine to the present.
@@ -78,6 +80,12 @@ func (a *Agent) tick() {
 	a.origin.ClockUntrusted = !a.clock.trusted()
 	waited := value.DurationOf(a.waiting.credit(a.now, elapsed, a.hearing()))
 	e := entry{kind: advanceEntry, number: uint64(a.clock.wall), length: waited, flag: !a.origin.ClockUntrusted}
+	// Owed time can make a timer due before the last advance, which then dates its results: recovery needs that too.
+	if engine := a.machine.runner.Engine; waited > a.clock.wall.Sub(engine.Now()) {
+		if next, pending := engine.NextWake(); pending && next <= waited {
+			a.journalAdvance()
+		}
+	}
 	results := a.origin.Count
 	a.notePanic(a.machine.apply(&e))
 	e.length += a.unjournalled.length
@@ -162,7 +170,7 @@ func (a *Agent) changeLink(b *broker, event *mqtt.Event) {
 			signal(b.sessionLost)
 		}
 	case mqtt.Disconnected:
-		e.kind, b.subscribed = disconnectedEntry, false
+		e.kind, b.subscribed, b.stall = disconnectedEntry, false, stall{}
 	default:
 		if b.subscribed, b.announced = true, nil; !slices.Equal(event.Held, b.session.Held) {
 			e.kind, e.data = heldEntry, []byte(strings.Join(event.Held, "\x00"))

@@ -37,15 +37,15 @@ type hearing struct {
 	quiet time.Duration
 	// behind says that input was not being taken as it came.
 	behind bool
-	// events says that some are about to be applied; heldUp, that they come from a broker which is being probed;
-	// and lost, that one is a disconnection.
+	// events says that nothing may stay owed, as when some are about to be applied; heldUp, that they come from a
+	// broker which is being probed; and lost, that one is a disconnection.
 	events, heldUp, lost bool
 }
 
 func (a *Agent) hearing() hearing {
-	h := hearing{behind: reached(a.deadline, a.now.Add(-stallAfter))}
+	h := hearing{behind: reached(a.deadline, a.now.Add(-stallAfter)), events: a.severalInputs()}
 	for _, b := range a.brokers {
-		h.events, b.probed = h.events || len(b.events) > 0, b.probed && !a.waiting.probed.IsZero()
+		h.events, b.probed = h.events || b.hasInputs && len(b.events) > 0, b.probed && !a.waiting.probed.IsZero()
 		if !b.listening() {
 			continue
 		}
