@@ -61,9 +61,6 @@ type bundles struct {
 	keeper *bundle.Keeper
 	broker string
 	topics []string
-	// following is false until the broker has answered once without those topics. To subscribe anew makes it send
-	// what it retains, which may have been refused under other settings, or lost with the last agent.
-	following bool
 	// offers are the latest messages by topic, until the next review.
 	offers map[string][]byte
 	// listeningAt is the last review, if every input was connected then.
@@ -127,7 +124,7 @@ func (a *Agent) closeBundles() {
 
 // withTopics adds the bundles' topics to what the rules want from a broker.
 func (b *bundles) withTopics(broker string, wanted []topic.Subscription) []topic.Subscription {
-	if broker != b.broker || !b.following {
+	if broker != b.broker {
 		return wanted
 	}
 	all := slices.Clone(wanted)
@@ -166,10 +163,6 @@ func (a *Agent) reviewBundles() {
 		return
 	}
 	a.judgeTrial()
-	if !b.following && slices.ContainsFunc(a.brokers, func(link *broker) bool { return link.name == b.broker && link.subscribed }) {
-		b.following = true
-		a.resubscribe()
-	}
 	for _, name := range slices.Sorted(maps.Keys(b.offers)) {
 		if !a.undecided() {
 			a.slowly(func() { _ = a.offer(name, b.offers[name]) }) // the status has the reason
@@ -243,11 +236,8 @@ func (a *Agent) offer(source string, file []byte) error {
 		status := a.bundles.keeper.Status()
 		a.log.Info("a bundle is on trial", "from", source, "id", status.ID, "version", status.Version)
 		a.bundles.listeningAt = time.Time{}
-		for key, incident := range a.noted {
-			if key == "panic" || strings.HasPrefix(key, "refusal ") {
-				incident.text = "" // the trial must see only its own
-			}
-		}
+		a.endRuleIncidents() // the trial must see only its own, even if the rules are the same
+		a.note("panic").text = ""
 		a.followBundles()
 	}
 	return err

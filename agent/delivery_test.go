@@ -133,6 +133,23 @@ func TestRetainedAlarmsReturnToABrokerThatLostThem(t *testing.T) {
 	r.awaitProblem("gap")
 }
 
+func TestEachStartReadsRetainedInput(t *testing.T) {
+	r := mosquittoRig(t, "")
+	r.write("rules/pass.sql", passRule)
+	r.must(r.client.Retain("in/a", `{"v":1}`))
+	r.start()
+	r.expect(`{"id":"a","v":1}`)
+	r.stop()
+	r.start()
+	r.await("the retained message", func(report *Report) bool { return report.Brokers[0].Received > 0 })
+	r.send("in/b", `{"v":2}`)
+	r.expect(`{"id":"a","v":1}`, `{"id":"b","v":2}`)
+	r.stop()
+	r.must(os.RemoveAll(r.path("state")))
+	r.start()
+	r.expect(`{"id":"a","v":1}`, `{"id":"b","v":2}`, `{"id":"a","v":1}`)
+}
+
 func TestBadInputChangesNothingElse(t *testing.T) {
 	r := mosquittoRig(t, "limits: {payload_size: 1KB, payload_depth: 8}\n")
 	r.write("rules/growth.sql", growthRule)

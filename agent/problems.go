@@ -77,6 +77,9 @@ func (a *Agent) flagRise(key string, count int64, lasts time.Duration, text func
 
 func (a *Agent) endRuleIncidents() {
 	maps.DeleteFunc(a.noted, func(key string, _ *noted) bool { return strings.HasPrefix(key, rulePrefix) })
+	for _, b := range a.brokers {
+		*a.note("refusal " + b.name) = noted{count: b.refused.Load()}
+	}
 }
 
 // notice is the machine's hook for what is counted on a rule.

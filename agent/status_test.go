@@ -211,6 +211,8 @@ func TestRefusedResultBlocksNoOther(t *testing.T) {
 	r.send("in/b", `{"v":2}`)
 	r.expect(`{"id":"b","v":2}`)
 	r.awaitProblem("refused a result")
+	r.write("rules/pass.sql", passRule+" WHERE id = 'b'")
+	r.awaitProblem("")
 }
 
 func TestFullOutboxIsShown(t *testing.T) {

@@ -40,7 +40,7 @@ func (c *client311) connect(h hello) (time.Duration, error) {
 	return h.KeepAlive, c.wait(c.paho.Connect())
 }
 
-func (c *client311) subscribe(sub topic.Subscription) (byte, error) {
+func (c *client311) subscribe(sub topic.Subscription, _ bool) (byte, error) {
 	token := c.paho.Subscribe(sub.Filter, sub.QoS, nil)
 	if err := c.wait(token); err != nil {
 		return 0, err

@@ -56,9 +56,11 @@ func (c *client5) connect(h hello) (time.Duration, error) {
 	return h.KeepAlive, nil
 }
 
-func (c *client5) subscribe(sub topic.Subscription) (byte, error) {
-	const retainedOnlyIfNew = 1
-	request := &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: sub.Filter, QoS: sub.QoS, RetainHandling: retainedOnlyIfNew}}}
+func (c *client5) subscribe(sub topic.Subscription, known bool) (byte, error) {
+	request := &paho.Subscribe{Subscriptions: []paho.SubscribeOptions{{Topic: sub.Filter, QoS: sub.QoS}}}
+	if known {
+		request.Subscriptions[0].RetainHandling = 1 // only if the session lacks the filter
+	}
 	if c.broker.SubIDAvailable {
 		// It tells twins apart, takes three bytes, and is the same in every run.
 		id := 1 + int(crc32.ChecksumIEEE([]byte(sub.Filter))>>12)

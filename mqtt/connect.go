@@ -14,7 +14,8 @@ import (
 // that the connection is of no further use.
 type client interface {
 	connect(h hello) (keepAlive time.Duration, err error)
-	subscribe(sub topic.Subscription) (granted byte, err error)
+	// subscribe asks for the retained messages, unless the filter is known to have brought them already.
+	subscribe(sub topic.Subscription, known bool) (granted byte, err error)
 	unsubscribe(filter string) error
 	// publish puts p on the wire, in the order of the calls. Unless it fails or
 	// p is at QoS 0, it returns a function that waits for the broker's answer.

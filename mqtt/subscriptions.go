@@ -39,6 +39,7 @@ type subscriptions struct {
 
 // A holding is what is known of a filter in the session.
 type holding struct {
+	known          bool // this run has had its retained messages
 	sure           bool // the broker has granted it, to this run
 	asked, granted byte
 }
@@ -69,8 +70,8 @@ func (s *subscriptions) begin(c *connection) (gap bool) {
 	// On MQTT 3.1.1, asking again makes the broker resend its retained messages.
 	// On MQTT 5 it is free, and mends a session restored from an old save.
 	if c.protocol == V5 || c.endpoint != s.endpoint {
-		for filter := range s.held {
-			s.held[filter] = holding{}
+		for filter, h := range s.held {
+			s.held[filter] = holding{known: h.known}
 		}
 	}
 	s.endpoint = c.endpoint
@@ -150,12 +151,12 @@ func (s *subscriptions) request(c *connection) bool {
 func (s *subscriptions) subscribe(c *connection, subs []topic.Subscription) (failed []string) {
 	granted := make([]byte, len(subs))
 	errs := askAll(c, len(subs), func(i int) (err error) {
-		granted[i], err = c.subscribe(subs[i])
+		granted[i], err = c.subscribe(subs[i], s.held[subs[i].Filter].known)
 		return err
 	})
 	for i, sub := range subs {
 		if errs[i] == nil {
-			s.held[sub.Filter] = holding{sure: true, asked: sub.QoS, granted: granted[i]}
+			s.held[sub.Filter] = holding{known: true, sure: true, asked: sub.QoS, granted: granted[i]}
 			continue
 		}
 		if c.ctx.Err() != nil {
