@@ -14,6 +14,9 @@ import (
 	"weir/store"
 )
 
+// largePayload is the size past which refused messages can leave garbage faster than one thread collects it.
+const largePayload = 256 << 10
+
 // longestSleep keeps a timer that is years away within what a time.Time can add.
 const longestSleep = 24 * time.Hour
 
@@ -151,6 +154,9 @@ func (a *Agent) receive(b *broker) {
 			b.received++
 			if err := a.record(&e); err != nil || e.kind == skippedEntry {
 				a.noteUnused(b, event, err)
+				if len(e.data) > largePayload {
+					runtime.GC()
+				}
 			}
 		default:
 			a.changeLink(b, event)

@@ -30,6 +30,7 @@ func Run(stderr io.Writer, asService bool, main Main) error {
 	if managed, err := runManaged(asService, main); managed {
 		return err
 	}
+	signal.Ignore(syscall.SIGHUP) // people send it to ask for a reload, which happens unasked
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -115,10 +115,22 @@ func (m *machine) feed(count int) {
 	}
 }
 
+// rewind makes Next start again at the oldest undelivered publication.
+func (o *Outbox) rewind() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for i := range o.lanes {
+		for _, b := range o.lanes[i].blocks {
+			b.sent = b.head
+		}
+	}
+	o.wake()
+}
+
 // queued gives all that an outbox will send, and leaves it there.
 func (m *machine) queued(destination string) []Publication {
 	o := m.Outbox(destination)
-	defer o.Rewind()
+	defer o.rewind()
 	var all []Publication
 	for p, ok := o.Next(); ok; p, ok = o.Next() {
 		all = append(all, p)

@@ -102,18 +102,6 @@ func (o *Outbox) dropThrough(seq uint64) {
 	}
 }
 
-// Rewind makes Next start again at the oldest undelivered publication, as a new connection needs.
-func (o *Outbox) Rewind() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	for i := range o.lanes {
-		for _, b := range o.lanes[i].blocks {
-			b.sent = b.head
-		}
-	}
-	o.wake()
-}
-
 // Retained gives the last retained publication of each topic, oldest first, unless it is still queued. Send them
 // before the queue when a broker has lost its session, and do not report them to Delivered.
 func (o *Outbox) Retained() []Publication {

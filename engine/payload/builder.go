@@ -41,12 +41,13 @@ func (a *arena[T]) copy(from []T) []T {
 	return to
 }
 
-// roomy doubles a full slice. Append grows a long one by a quarter, and so leaves four times its size as garbage.
+// roomy makes a full slice four times as long. Append grows a long one by a quarter, and so leaves four times its
+// size as garbage.
 func roomy[T any](s []T) []T {
 	if len(s) < cap(s) {
 		return s
 	}
-	return append(make([]T, 0, max(2*len(s), 8)), s...)
+	return append(make([]T, 0, max(4*len(s), 16)), s...)
 }
 
 // builder makes the records, arrays and text of one payload in memory that the next payload reuses.

@@ -150,6 +150,15 @@ func (w *watch) Fire(due value.Time) {
 	w.arm(line)
 }
 
+// Postpone makes a pending change and the next reminder come later.
+func (w *watch) Postpone(by value.Duration) {
+	w.began = w.began.Add(by)
+	if w.remind != 0 {
+		w.remind = w.remind.Add(by)
+	}
+	w.arm(w.timer.Line())
+}
+
 // Shift has nothing to move, since a watch keeps steady times.
 func (w *watch) Shift(value.Duration) { w.arm(w.timer.Line()) }
 

@@ -65,7 +65,8 @@ func (c *Clock) Finish() {
 	heap.Init(&c.waiting)
 	for len(c.waiting) > 0 {
 		l := c.waiting[0]
-		l.close(l.horizon())
+		_, fastest := l.horizons()
+		l.close(fastest)
 		c.schedule(l, Never)
 	}
 	c.Line.close(c.Now)

@@ -110,7 +110,17 @@ func (l *Line) close(present value.Time) {
 
 // restart closes the line at present, and makes it go on from t.
 func (l *Line) restart(present, t value.Time) {
-	l.close(max(present, l.horizon()))
+	slowest, fastest := l.horizons()
+	if gap := fastest.Sub(slowest); gap > 0 {
+		// Closing takes the line to its fastest side, and that is no time passing for a delay that is under way.
+		present = fastest
+		for _, timer := range slices.Clone(l.timers) {
+			if alarm, ok := timer.Owner.(interface{ Postpone(value.Duration) }); ok {
+				alarm.Postpone(gap)
+			}
+		}
+	}
+	l.close(max(present, fastest))
 	l.Offset += t.Sub(present)
 	for _, timer := range slices.Clone(l.timers) {
 		timer.Owner.Shift(0)
@@ -144,15 +154,19 @@ func (l *Line) awaits(i int) bool {
 	return s.stage > unheard
 }
 
-// horizon gives the time that the line's sensors are thought to have reached.
-func (l *Line) horizon() value.Time {
-	horizon := -Never
+// horizons gives the times that the line's slowest and fastest sensors are thought to have reached.
+func (l *Line) horizons() (slowest, fastest value.Time) {
+	slowest, fastest = Never, -Never
 	for i := range l.sides {
 		if s := &l.sides[i]; s.stage > unheard {
-			horizon = max(horizon, s.newest.Add(max(0, l.set.Clock.Now.Sub(s.heard)-s.patience)))
+			reached := s.newest.Add(max(0, l.set.Clock.Now.Sub(s.heard)-s.patience))
+			fastest = max(fastest, reached)
+			if l.awaits(i) {
+				slowest = min(slowest, reached)
+			}
 		}
 	}
-	return horizon
+	return slowest, fastest
 }
 
 // wakeTime gives the reading of the clock at which running on reaches the first timer or held row.
