@@ -38,9 +38,7 @@ func (e *Engine) newRule(name string, job *plan.Job, limits Limits) *rule {
 	for _, feed := range r.Feeds {
 		in := e.input(feed.Scan.Input)
 		in.connect(feed)
-		if !slices.Contains(r.inputs, in) {
-			r.inputs = append(r.inputs, in)
-		}
+		r.inputs = appendNew(r.inputs, in)
 	}
 	if e.hooks.Reading != nil {
 		r.plot()

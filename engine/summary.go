@@ -83,9 +83,9 @@ func describeTimeline(job *plan.Job, out *plan.Output) string {
 	return "one shared by all events, since no key splits every stateful step"
 }
 
-func appendNew(list []string, s string) []string {
-	if slices.Contains(list, s) {
+func appendNew[T comparable](list []T, x T) []T {
+	if slices.Contains(list, x) {
 		return list
 	}
-	return append(list, s)
+	return append(list, x)
 }

@@ -11,7 +11,7 @@ import (
 func ParseNumber(s string) (Value, bool) {
 	s = strings.TrimSpace(s)
 	negative, rest := cutSign(s)
-	whole, rest := cutDigits(rest)
+	whole, rest := CutDigits(rest)
 	if rest == "" && whole != "" {
 		if n, ok := parseInt(whole, negative); ok {
 			return Int(n), true
@@ -19,7 +19,7 @@ func ParseNumber(s string) (Value, bool) {
 	}
 	var fraction string
 	if rest != "" && rest[0] == '.' {
-		fraction, rest = cutDigits(rest[1:])
+		fraction, rest = CutDigits(rest[1:])
 	}
 	if whole == "" && fraction == "" {
 		return Value{}, false
@@ -50,7 +50,7 @@ func parseExponent(s string) (int64, bool) {
 		return 0, true
 	}
 	negative, rest := cutSign(s[1:])
-	digits, rest := cutDigits(rest)
+	digits, rest := CutDigits(rest)
 	if s[0]|0x20 != 'e' || digits == "" || len(digits) > 9 || rest != "" {
 		return 0, false
 	}
@@ -75,7 +75,8 @@ func cutSign(s string) (negative bool, rest string) {
 	return false, s
 }
 
-func cutDigits(s string) (digits, rest string) {
+// CutDigits splits s after its leading ASCII digits.
+func CutDigits(s string) (digits, rest string) {
 	i := 0
 	for i < len(s) && s[i]-'0' <= 9 {
 		i++

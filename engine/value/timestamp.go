@@ -35,7 +35,7 @@ func (v Value) AsTime(zone *time.Location) (first, second Time, ok bool) {
 
 func parseEpoch(s string) (Time, bool) {
 	negative, s := cutSign(s)
-	whole, s := cutDigits(s)
+	whole, s := CutDigits(s)
 	fraction, s := cutFraction(s, ".")
 	n, ok := parseInt(whole, negative)
 	if !ok || whole == "" || s != "" {
@@ -69,7 +69,7 @@ func cutFraction(s, points string) (Duration, string) {
 	if s == "" || strings.IndexByte(points, s[0]) < 0 {
 		return 0, s
 	}
-	digits, rest := cutDigits(s[1:])
+	digits, rest := CutDigits(s[1:])
 	digits = digits[:min(len(digits), 7)]
 	fraction := Duration(decimal(digits))
 	for range 7 - len(digits) {

@@ -44,7 +44,7 @@ func readDate(cell string) (d date, ok bool) {
 		trimmed := strings.TrimLeft(rest, " ,./-")
 		d.dotted = d.dotted || n == 1 && strings.HasPrefix(rest, ".")
 		word, afterWord := cutLetters(trimmed)
-		digits, afterDigits := cutDigits(trimmed)
+		digits, afterDigits := value.CutDigits(trimmed)
 		switch month := monthNumber(word); {
 		case n == 0 && trimmed != rest:
 			return d, false
@@ -122,7 +122,7 @@ func (d *date) readClock(s string) bool {
 		if parts > 0 && (rest == "" || rest[0] != ':' && rest[0] != '.') {
 			break
 		}
-		digits, after := cutDigits(rest[min(parts, 1):])
+		digits, after := value.CutDigits(rest[min(parts, 1):])
 		if digits == "" || len(digits) > 2 {
 			return false
 		}
@@ -130,7 +130,7 @@ func (d *date) readClock(s string) bool {
 		rest, parts = after, parts+1
 	}
 	if parts == 3 && rest != "" && (rest[0] == '.' || rest[0] == ',') {
-		d.fraction, rest = cutDigits(rest[1:])
+		d.fraction, rest = value.CutDigits(rest[1:])
 	}
 	rest = strings.TrimSpace(rest)
 	for i, half := range [...]string{"am", "pm", "a.m.", "p.m."} {
@@ -276,7 +276,7 @@ func readTimeOfDay(cell string) (date, bool) {
 }
 
 func readCompact(cell string) (d date, ok bool) {
-	if digits, _ := cutDigits(cell); digits != cell || len(cell) != 8 && len(cell) != 12 && len(cell) != 14 {
+	if digits, _ := value.CutDigits(cell); digits != cell || len(cell) != 8 && len(cell) != 12 && len(cell) != 14 {
 		return d, false
 	}
 	d.parts[0], _ = strconv.Atoi(cell[:4])

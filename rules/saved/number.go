@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
+
+	"weir/engine/value"
 )
 
 // mark is a decimal mark. The other one groups thousands.
@@ -103,12 +105,12 @@ func appendPlain(b []byte, cell string, decimal mark) ([]byte, bool) {
 	} else if cell != "" && (cell[0] == '-' || cell[0] == '+') {
 		b, cell = append(b, cell[0]), cell[1:]
 	}
-	first, rest := cutDigits(cell)
+	first, rest := value.CutDigits(cell)
 	b = append(b, first...)
 	groups := 0
 	for ; rest != "" && first != "" && len(first) <= 3 && first[0] != '0'; groups++ {
 		separator, size := utf8.DecodeRuneInString(rest)
-		group, after := cutDigits(rest[size:])
+		group, after := value.CutDigits(rest[size:])
 		if len(group) != 3 || separator != rune(decimal.other().char()) && !strings.ContainsRune(" '\u00a0\u202f\u2009\u2019", separator) {
 			break
 		}
@@ -116,7 +118,7 @@ func appendPlain(b []byte, cell string, decimal mark) ([]byte, bool) {
 	}
 	var fraction string
 	if rest != "" && rest[0] == decimal.char() {
-		if fraction, rest = cutDigits(rest[1:]); fraction == "" {
+		if fraction, rest = value.CutDigits(rest[1:]); fraction == "" {
 			return b, false
 		}
 		b = append(append(b, '.'), fraction...)
@@ -124,17 +126,9 @@ func appendPlain(b []byte, cell string, decimal mark) ([]byte, bool) {
 		return b, false // an IP address
 	}
 	if len(rest) > 1 && rest[0]|0x20 == 'e' && groups == 0 {
-		if exponent, after := cutDigits(strings.TrimLeft(rest[1:], "+-")); exponent != "" && after == "" {
+		if exponent, after := value.CutDigits(strings.TrimLeft(rest[1:], "+-")); exponent != "" && after == "" {
 			b, rest = append(b, rest...), ""
 		}
 	}
 	return b, rest == "" && (first != "" || fraction != "")
-}
-
-func cutDigits(s string) (digits, rest string) {
-	n := 0
-	for n < len(s) && s[n]-'0' <= 9 {
-		n++
-	}
-	return s[:n], s[n:]
 }
